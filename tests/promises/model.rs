@@ -2,7 +2,8 @@
 //!
 //! Each command also goes to a twin in a namespace without fitout. The twin shows what the author's part is.
 
-use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{LazyLock, Mutex};
 
 use fastrand::Rng;
 use fitout::workload::{Json, pod};
@@ -184,7 +185,17 @@ impl Episode<'_> {
         let [object, twin] = self.stored();
         let [ours, authors] = [&object, &twin].map(|object| object.at(&["spec", "template"]).clone());
         let story = || self.log.join("\n");
-        assert!(contains(&ours, &authors), "the author wins\n{ours}\n{authors}\n{}", story());
+        // No manifest has two volumes, so one is left over from before a replace. kubectl chooses its place, by
+        // what else the stored list holds.
+        let has_leftover = authors.at(&["spec", "volumes"]).items().len() > 1;
+        let comparable = |template: &Json| {
+            let mut template = without_record(template);
+            if has_leftover {
+                template.entry_at(&["spec", "volumes"]).items_mut().sort_by(|a, b| a.name().cmp(b.name()));
+            }
+            template
+        };
+        assert!(contains(&comparable(&ours), &comparable(&authors)), "the author wins\n{ours}\n{authors}\n{}", story());
         let again = self
             .stage
             .plane
@@ -211,7 +222,7 @@ impl Episode<'_> {
             }
             _ => {
                 let fresh = self.stage.fresh(&twin);
-                self.expect_same("defaults stay defaults", &without_record(&ours), &without_record(&fresh));
+                self.expect_same("defaults stay defaults", &comparable(&ours), &comparable(&fresh));
                 let manifest = with(&self.manifest, "spec template", &authors.to_string());
                 self.expect_same(
                     "offline equals online",
@@ -240,6 +251,36 @@ fn our_ids(template: &Json, authors: &Json, authors_before: &Json) -> Vec<Json> 
     places.map(|(level, id)| ours[level].get(id).clone()).collect()
 }
 
+/// Plays one episode, and counts the steps that it checks.
+fn play(stage: &Stage, twin_namespace: &str, seed: u64, checked: &AtomicU64) -> std::thread::Result<()> {
+    let mut rng = Rng::with_seed(seed);
+    let mut manifest = web();
+    if seed % 4 == 3 {
+        let claims = "[{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]";
+        manifest = with(&with(&manifest, "kind", "StatefulSet"), "spec volumeClaimTemplates", claims);
+    }
+    let first = rng.usize(..4);
+    stage.fitout.set_policies(&policies(first));
+    let create = ["create -f -", APPLY, SERVER_SIDE][rng.usize(..3)];
+    let log = vec![format!("seed {seed}, policies {first}")];
+    let mut episode =
+        Episode { stage, twin_namespace, rng, manifest, history: Vec::new(), log, is_server_side: false };
+    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+        assert!(episode.kubectl(create));
+        for _ in 0..STEPS_AN_EPISODE {
+            episode.check();
+            checked.fetch_add(1, Relaxed);
+            if !episode.step() {
+                break;
+            }
+        }
+    }));
+    for namespace in episode.namespaces() {
+        stage.plane.api.delete(&episode.url(namespace)).json();
+    }
+    outcome
+}
+
 /// `MODEL_STEPS` and `MODEL_SEED` choose a longer or another run. An episode's seed replays it alone.
 #[test]
 fn random_sequences_keep_the_promises() {
@@ -248,47 +289,19 @@ fn random_sequences_keep_the_promises() {
     let (steps, first_seed) = (setting("MODEL_STEPS", 100), setting("MODEL_SEED", 0));
     // Not the shared one, whose controller would write between the steps.
     static PLANE: LazyLock<ControlPlane> = LazyLock::new(|| ControlPlane::start(&[]));
-    let (stage, twin_namespace) = (Stage::on(&PLANE, ""), PLANE.namespace());
-    let (mut checked, mut failed) = (0, Vec::new());
-    for seed in first_seed.. {
-        let mut rng = Rng::with_seed(seed);
-        let mut manifest = web();
-        if seed % 4 == 3 {
-            let claims = "[{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]";
-            manifest = with(&with(&manifest, "kind", "StatefulSet"), "spec volumeClaimTemplates", claims);
-        }
-        let first = rng.usize(..4);
-        stage.fitout.set_policies(&policies(first));
-        let create = ["create -f -", APPLY, SERVER_SIDE][rng.usize(..3)];
-        let log = vec![format!("seed {seed}, policies {first}")];
-        let mut episode = Episode {
-            stage: &stage,
-            twin_namespace: &twin_namespace,
-            rng,
-            manifest,
-            history: Vec::new(),
-            log,
-            is_server_side: false,
-        };
-        let play = std::panic::AssertUnwindSafe(|| {
-            assert!(episode.kubectl(create));
-            for _ in 0..STEPS_AN_EPISODE {
-                episode.check();
-                checked += 1;
-                if !episode.step() {
-                    break;
-                }
-            }
-        });
+    let (seeds, checked, failed) = (AtomicU64::new(first_seed), AtomicU64::new(0), Mutex::new(Vec::new()));
+    let player = || {
+        let (stage, twin_namespace) = (Stage::on(&PLANE, ""), PLANE.namespace());
         // A long run reports every failing episode, not just the first.
-        failed.extend(std::panic::catch_unwind(play).err().map(|_| seed));
-        for namespace in episode.namespaces() {
-            PLANE.api.delete(&episode.url(namespace)).json();
+        while checked.load(Relaxed) < steps && failed.lock().unwrap().len() < 10 {
+            let seed = seeds.fetch_add(1, Relaxed);
+            if play(&stage, &twin_namespace, seed, &checked).is_err() {
+                failed.lock().unwrap().push(seed);
+            }
         }
-        if checked >= steps || failed.len() >= 10 {
-            break;
-        }
-    }
-    eprintln!("{checked} steps checked");
-    assert_eq!(failed, [0; 0], "these seeds failed");
+    };
+    // An episode spends much of its time waiting for policies to load, so a long run plays several at once.
+    std::thread::scope(|scope| (0..steps.div_ceil(250).min(6)).for_each(|_| drop(scope.spawn(player))));
+    eprintln!("{checked:?} steps checked, from seed {first_seed} up to {seeds:?}");
+    assert_eq!(*failed.lock().unwrap(), [0; 0], "these seeds failed");
 }
