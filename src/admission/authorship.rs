@@ -203,7 +203,7 @@ fn same_meaning(a: &Json, b: &Json) -> bool {
             let solid = |members: &[(Text, Json)]| members.iter().filter(|member| !is_hollow(member)).count();
             let mut index = MemberIndex::new(b);
             let mut own = members.iter().filter(|member| !is_hollow(member));
-            std::sync::Arc::ptr_eq(members, others)
+            triomphe::Arc::ptr_eq(members, others)
                 || solid(members) == solid(others)
                     && own.all(|(key, value)| index.find(key).is_some_and(|other| same_meaning(value, other)))
         }

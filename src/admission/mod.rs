@@ -28,7 +28,7 @@ pub struct Request<'a> {
     pub old: Option<Workload<'a>>,
     pub field_manager: Text,
     /// The review's `userInfo`, unparsed.
-    pub user: Option<Text>,
+    pub user: Option<&'a str>,
     /// Also note the defaults that the author or another policy got to first.
     pub explains: bool,
 }

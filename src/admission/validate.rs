@@ -74,7 +74,7 @@ fn is_scheduled_job(request: &Request) -> bool {
 
     request.object.kind == Kind::Job
         && is_controlled_by_cron_job(&request.object.owner_references)
-        && request.user.as_ref().and_then(|user| user.parse::<Json>().ok()).is_some_and(|user| {
+        && request.user.and_then(|user| user.parse::<Json>().ok()).is_some_and(|user| {
             CONTROLLERS.contains(&user.get("username").text())
                 || user.get("groups").items().iter().any(|group| group.text() == "system:masters")
         })
@@ -159,14 +159,15 @@ struct Wording<'a> {
 impl Wording<'_> {
     fn violation(&self, policy: &Policy, finding: &Finding, standing: Standing) -> Violation {
         let (path, rule) = (finding.place.path(), finding.rule);
-        let mut message = finding.problem.to_string();
+        let mut message = String::with_capacity(192);
+        let _infallible = message.write_fmt(finding.problem);
         if record::is_in_container(&path) && path[4] != "name" {
             let _infallible = write!(message, " in container {:?}", path[3].as_str());
         }
-        let _infallible = write!(message, " by policy {}", policy.name());
+        message.extend([" by policy ", policy.name()]);
         // An exception needs the name of a rule that is one of a group.
         if rule.contains('.') {
-            let _infallible = write!(message, " ({rule})");
+            message.extend([" (", rule, ")"]);
         }
         if let Standing::Expired(end) = standing {
             let _infallible = write!(message, ", whose exception expired at {end}");

@@ -27,7 +27,7 @@ impl Verdict {
 
     /// Lets a violation pass with a warning; `why` is `existing`, say.
     pub fn tolerate(&mut self, violation: Violation, why: &str) {
-        self.warnings.push(format!("{violation} ({why})"));
+        self.warnings.push([&violation.field, ": ", &violation.message, " (", why, ")"].concat());
         self.tolerated.push(violation);
     }
 

@@ -53,7 +53,7 @@ pub fn digest_in(template: &Json) -> &Json {
 
 impl Restarts {
     pub fn ignores(&self, reference: &Reference) -> bool {
-        self.ignore.iter().any(|name| reference.name == name)
+        self.ignore.iter().any(|name| reference.name == name.as_str())
     }
 
     /// The annotation for a template: one part for each object that it reads, in the order of [`references::of`].

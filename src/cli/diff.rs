@@ -1,7 +1,7 @@
 //! Two versions of an object as a unified diff of their YAML.
 
 use anstyle::Style;
-use similar::{ChangeTag, TextDiff};
+use imara_diff::{Algorithm, BasicLineDiffPrinter, Diff, InternedInput, UnifiedDiffConfig};
 
 use super::output::{ASIDE, BAD, GOOD, HEADING, Painter};
 use super::yaml;
@@ -10,17 +10,19 @@ use crate::workload::Json;
 /// Each side is a label and an object.
 pub fn unified(painter: Painter, [(from, before), (to, after)]: [(&str, &Json); 2]) -> String {
     let (before, after) = (yaml::to_string(before), yaml::to_string(after));
-    let mut lines = vec![(HEADING, format!("--- {from}")), (HEADING, format!("+++ {to}"))];
-    for hunk in TextDiff::from_lines(&before, &after).unified_diff().iter_hunks() {
-        lines.push((ASIDE, hunk.header().to_string()));
-        lines.extend(hunk.iter_changes().map(|change| {
-            let style = match change.tag() {
-                ChangeTag::Delete => BAD,
-                ChangeTag::Insert => GOOD,
-                ChangeTag::Equal => Style::new(),
-            };
-            (style, format!("{}{}", change.tag(), change.value().trim_end_matches('\n')))
-        }));
-    }
-    lines.iter().map(|(style, line)| painter.paint(*style, line) + "\n").collect()
+    let input = InternedInput::new(before.as_str(), after.as_str());
+    let mut diff = Diff::compute(Algorithm::Myers, &input);
+    diff.postprocess_lines(&input);
+    let hunks = diff
+        .unified_diff(&BasicLineDiffPrinter(&input.interner), UnifiedDiffConfig::default(), &input)
+        .to_string();
+    let styled = hunks.lines().map(|line| match line.chars().next() {
+        Some('@') => (ASIDE, line),
+        Some('-') => (BAD, line),
+        Some('+') => (GOOD, line),
+        _ => (Style::new(), line),
+    });
+    let names = [format!("--- {from}"), format!("+++ {to}")];
+    let lines = names.iter().map(|name| (HEADING, name.as_str())).chain(styled);
+    lines.map(|(style, line)| painter.paint(style, line) + "\n").collect()
 }

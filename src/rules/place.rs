@@ -75,7 +75,7 @@ impl<'a> Place<'a> {
 
     /// With list items by key, as the record has them. An item of a list without keys is the empty text.
     pub fn path(&self) -> Path {
-        let mut path = Path::new();
+        let mut path = Path::with_capacity(8);
         self.walk(&mut |segment| {
             let step = match segment {
                 Segment::Key(key) => key.into(),
@@ -91,16 +91,14 @@ impl<'a> Place<'a> {
 
     /// With list items by index, as the API server's own messages have them.
     pub fn field(&self, kind: Kind) -> String {
-        let mut field = String::new();
-        self.walk(&mut |segment| {
-            let _infallible = match segment {
-                Segment::Key(key) if field.is_empty() => {
-                    write!(field, "{}", path::object_keys(kind, key).join("."))
-                }
-                Segment::Key(key) if key.contains(['.', '/']) => write!(field, "[{key}]"),
-                Segment::Key(key) => write!(field, ".{key}"),
-                Segment::Item(index, _) => write!(field, "[{index}]"),
-            };
+        let mut field = String::with_capacity(96);
+        self.walk(&mut |segment| match segment {
+            Segment::Key(key) if field.is_empty() => field.push_str(path::branch_field(kind, key)),
+            Segment::Key(key) if key.contains(['.', '/']) => field.extend(["[", key, "]"]),
+            Segment::Key(key) => field.extend([".", key]),
+            Segment::Item(index, _) => {
+                let _infallible = write!(field, "[{index}]");
+            }
         });
         field
     }

@@ -67,6 +67,8 @@ async fn handle(server: Arc<Server>, phase: Phase, request: Request) -> Response
             Err(refusal)
         }
     };
+    // Lets the other reviews that are ready be decided first. Answers that go out together wake the client once.
+    tokio::task::yield_now().await;
     let mut response = answered.unwrap_or_else(|refusal| refuse(&server, refusal));
     // Moves the API server's pooled connections to other replicas before this one stops listening.
     if is_http1 && server.is_draining() {

@@ -54,6 +54,8 @@ pub fn decode<T: DeserializeOwned>(value: &Json) -> Result<T, Invalid> {
     let mut note_unknown = |path: serde_ignored::Path| {
         unknown.get_or_insert_with(|| field_path(&path));
     };
+    // A closure's type would differ for each `T`, and each would get its own megabyte of Kubernetes decoders.
+    let mut note_unknown: &mut dyn FnMut(serde_ignored::Path) = &mut note_unknown;
     let strict = serde_ignored::Deserializer::new(value.to_value(), &mut note_unknown);
     let decoded = serde_path_to_error::deserialize(strict).map_err(|error| {
         let field = error.path().to_string();

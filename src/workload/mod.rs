@@ -22,7 +22,7 @@ pub mod shape;
 mod validation;
 mod violation;
 
-pub use json::{Json, MemberIndex, NULL, Text};
+pub use json::{Json, MemberIndex, Model, NULL, Reader, Text, Unparsable};
 pub use kind::Kind;
-pub use object::{LAST_APPLIED, WireObject, Workload, write_editable};
+pub use object::{LAST_APPLIED, ManifestSources, Workload, write_editable};
 pub use violation::{Invalid, Violation, require};

@@ -2,9 +2,6 @@
 
 use std::borrow::Cow;
 
-use serde::Deserialize;
-use serde_json::value::RawValue;
-
 use super::path::{METADATA, TEMPLATE};
 use super::{Json, Kind, Text};
 use crate::object;
@@ -115,122 +112,6 @@ pub fn write_editable(kind: Kind, editable: &Json, object: &mut Json) {
         let value = editable.get(METADATA).get(field);
         if value != object.get(METADATA).get(field) {
             object.entry(METADATA).set(field, value);
-        }
-    }
-}
-
-/// An object inside a review, read in the one pass over the request.
-#[derive(Deserialize)]
-#[serde(bound = "Template: Deserialize<'de>")]
-pub struct WireObject<'a, Template> {
-    #[serde(borrow)]
-    metadata: Option<WireMetadata<'a>>,
-    spec: Option<WireSpec<Template>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct WireMetadata<'a> {
-    name: Option<Text>,
-    labels: Json,
-    #[serde(borrow)]
-    annotations: Option<WireAnnotations<'a>>,
-    owner_references: Json,
-    deletion_timestamp: Json,
-    #[serde(borrow)]
-    managed_fields: Option<&'a RawValue>,
-}
-
-#[derive(Deserialize)]
-#[serde(default, rename_all = "camelCase", bound = "Template: Deserialize<'de>")]
-struct WireSpec<Template> {
-    replicas: Json,
-    selector: Json,
-    service_name: Json,
-    pod_management_policy: Json,
-    volume_claim_templates: Json,
-    template: Option<Template>,
-    job_template: Json,
-}
-
-impl<Template> Default for WireSpec<Template> {
-    fn default() -> Self {
-        let [replicas, selector, service_name, pod_management_policy, volume_claim_templates, job_template] =
-            Default::default();
-        Self {
-            replicas,
-            selector,
-            service_name,
-            pod_management_policy,
-            volume_claim_templates,
-            template: None,
-            job_template,
-        }
-    }
-}
-
-#[derive(Default)]
-struct WireAnnotations<'a> {
-    last_applied: Option<&'a RawValue>,
-    others: Json,
-}
-
-impl<'de: 'a, 'a> Deserialize<'de> for WireAnnotations<'a> {
-    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(WireAnnotations::default())
-    }
-}
-
-impl<'de: 'a, 'a> serde::de::Visitor<'de> for WireAnnotations<'a> {
-    type Value = Self;
-
-    fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter.write_str("a map of annotations")
-    }
-
-    fn visit_map<A: serde::de::MapAccess<'de>>(mut self, mut access: A) -> Result<Self, A::Error> {
-        while let Some(key) = access.next_key::<Text>()? {
-            if key == LAST_APPLIED {
-                self.last_applied = Some(access.next_value()?);
-            } else {
-                self.others.members_mut().push((key, access.next_value()?));
-            }
-        }
-        Ok(self)
-    }
-}
-
-impl<'a, Template> WireObject<'a, Template> {
-    pub fn into_workload<'w>(
-        self,
-        kind: Kind,
-        read: impl FnOnce(Template) -> Json,
-        keep: impl Fn(&str) -> Cow<'w, str>,
-    ) -> Workload<'w> {
-        let (metadata, spec) = (self.metadata.unwrap_or_default(), self.spec.unwrap_or_default());
-        let annotations = metadata.annotations.unwrap_or_default();
-        let raw = |value: Option<&'a RawValue>| value.map(|value| keep(value.get()));
-        Workload {
-            kind,
-            name: metadata.name.unwrap_or_default(),
-            labels: metadata.labels,
-            annotations: annotations.others,
-            owner_references: metadata.owner_references,
-            deleting: metadata.deletion_timestamp.is_set(),
-            replicas: spec.replicas.as_i64(),
-            selector: spec.selector,
-            service_name: spec.service_name,
-            pod_management_policy: spec.pod_management_policy,
-            claim_templates: spec.volume_claim_templates,
-            template: match kind {
-                Kind::CronJob => spec.job_template.at(&["spec", "template"]).clone(),
-                _ => spec.template.map(read).unwrap_or_default(),
-            },
-            sources: ManifestSources {
-                last_applied: raw(annotations.last_applied),
-                managed_fields: raw(metadata.managed_fields),
-                is_manifest: false,
-            },
         }
     }
 }

@@ -37,7 +37,7 @@ pub fn ends_in_item(path: &[Text]) -> bool {
 /// As users read it: `spec.template.spec.containers[app].env[REGION]`.
 pub fn display(kind: Kind, path: &[Text]) -> String {
     let Some((root, steps)) = path.split_first() else { return String::new() };
-    let mut text = String::from(if root == TEMPLATE { kind.template_field() } else { root });
+    let mut text = String::from(branch_field(kind, root));
     let mut in_list = false;
     for step in steps {
         let bracketed = in_list || step.contains(['.', '/']);
@@ -45,6 +45,11 @@ pub fn display(kind: Kind, path: &[Text]) -> String {
         in_list = !in_list && List::of(step).is_some();
     }
     text
+}
+
+/// A branch of the editable as users read it: `spec.template`.
+pub fn branch_field(kind: Kind, branch: &str) -> &str {
+    if branch == TEMPLATE { kind.template_field() } else { branch }
 }
 
 /// The keys that lead from the object's root to a branch of the editable.

@@ -67,12 +67,12 @@ fn a_malformed_review_is_refused_with_its_uid_if_it_has_one() {
         (with(&good, "request operation", "PATCH"), "request.operation is missing or unknown"),
         (with(&good, "request operation", "UPDATE"), "request.oldObject has no well-formed pod template"),
         (with(&good, "request object", "null"), "request.object has no well-formed pod template"),
-        (with(&good, "request object", "[]"), "a field has the wrong type"),
+        (with(&good, "request object", "[]"), "request.object has no well-formed pod template"),
         (
             with(&good, "request object spec template spec containers", "secret"),
             "request.object has no well-formed pod template",
         ),
-        (with(&good, "request object spec", "secret"), "a field has the wrong type at line 1"),
+        (with(&good, "request options", "secret"), "a field has the wrong type at line 1"),
     ] {
         let (uid, found) = refusal(&broken.to_string());
         assert!(

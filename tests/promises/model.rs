@@ -195,7 +195,11 @@ impl Episode<'_> {
             }
             template
         };
-        assert!(contains(&comparable(&ours), &comparable(&authors)), "the author wins\n{ours}\n{authors}\n{}", story());
+        assert!(
+            contains(&comparable(&ours), &comparable(&authors)),
+            "the author wins\n{ours}\n{authors}\n{}",
+            story()
+        );
         let again = self
             .stage
             .plane

@@ -1,16 +1,13 @@
 //! The AdmissionReview wire format.
 
+mod object;
 mod response;
-mod trimming;
-
-use serde::Deserialize;
-use serde_json::value::RawValue;
 
 use super::Request;
 use crate::policy::Origin;
-use crate::workload::{Json, Kind, Text, WireObject, Workload};
+use crate::workload::{Json, Kind, Reader, Text, Unparsable};
+use object::{Objects, WireObject};
 pub use response::{Outcome, answer, deny, printable};
-use trimming::Trimmed;
 
 const API_VERSION: &str = "admission.k8s.io/v1";
 
@@ -41,182 +38,143 @@ pub struct Malformed {
     pub reason: String,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase", bound = "Object: Deserialize<'de>, Old: Deserialize<'de>")]
-struct Envelope<'a, Object, Old> {
+/// The fields of a review that fitout reads, as far as they were there.
+#[derive(Default)]
+struct Fields<'a> {
     api_version: Option<Text>,
-    kind: Option<Text>,
-    #[serde(borrow)]
-    request: Option<WireRequest<'a, Object, Old>>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase", bound = "Object: Deserialize<'de>, Old: Deserialize<'de>")]
-struct WireRequest<'a, Object, Old> {
+    review_kind: Option<Text>,
     uid: Option<Text>,
-    kind: Option<GroupKind>,
+    group: Option<Text>,
+    kind: Option<Text>,
     sub_resource: Option<Text>,
     namespace: Option<Text>,
     operation: Option<Text>,
-    #[serde(borrow)]
-    user_info: Option<&'a RawValue>,
-    object: Option<Object>,
-    old_object: Option<Old>,
-    dry_run: Option<bool>,
-    options: Option<Options>,
-}
-
-#[derive(Deserialize)]
-struct GroupKind {
-    #[serde(default)]
-    group: Text,
-    kind: Text,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Options {
+    user: Option<&'a str>,
+    object: WireObject<'a>,
+    old: WireObject<'a>,
+    dry_run: bool,
     field_manager: Option<Text>,
 }
 
-enum Target {
-    Workload(Kind),
-    Policy,
-    Other,
-}
-
 impl<'a> Review<'a> {
-    fn of_workload(body: &Trimmed<'a>) -> Result<Option<Review<'a>>, Malformed> {
-        match read(&body.text)? {
-            (request, Target::Workload(kind)) => WireRequest::into_workload(request, kind, body).map(Some),
-            _ => Ok(None),
-        }
-    }
-
     pub fn parse(body: &'a [u8]) -> Result<Review<'a>, Malformed> {
         let text = std::str::from_utf8(body)
             .map_err(|_| Malformed { uid: None, reason: "the body is not UTF-8".into() })?;
-        // Nearly every review is of a workload, so read it as one and look again only if it is not.
-        let trimmed = Trimmed::new(text);
-        if let Ok(Some(review)) = Review::of_workload(&trimmed)
-            && trimmed.is_restored()
-        {
-            return Ok(review);
+        let mut fields = Fields::default();
+        if fields.read(text, true).is_err() {
+            fields = Fields::default();
+            fields
+                .read(text, false)
+                .map_err(|fault| Malformed { uid: uid_in(text), reason: fault.to_string() })?;
         }
-        match Review::of_workload(&Trimmed::whole(text)) {
-            Ok(Some(review)) => Ok(review),
-            as_workload => {
-                let (request, target) = read::<&RawValue, &RawValue>(text)?;
-                let tree = |raw: Option<&RawValue>| raw.map_or(Ok(Json::Null), |raw| raw.get().parse());
-                let subject = match (target, as_workload) {
-                    (Target::Workload(_), Err(malformed)) => return Err(malformed),
-                    (Target::Policy, _) => Subject::Policy {
-                        namespace: request.namespace.clone().unwrap_or_default(),
-                        object: tree(request.object).map_err(|error| unparsable(text, &error))?,
-                        old: tree(request.old_object).unwrap_or_default(),
-                    },
-                    _ => Subject::Other,
-                };
-                Ok(Review {
-                    uid: request.uid.unwrap_or_default(),
-                    dry_run: request.dry_run == Some(true),
-                    subject,
-                })
-            }
+        let Some(uid) = fields.uid.take().filter(|uid| !uid.is_empty()) else {
+            return Err(Malformed { uid: None, reason: "request.uid is missing".into() });
+        };
+        let dry_run = fields.dry_run;
+        match fields.into_subject() {
+            Ok(subject) => Ok(Review { uid, dry_run, subject }),
+            Err(reason) => Err(Malformed { uid: Some(uid), reason: reason.into() }),
         }
     }
 }
 
-fn read<'a, Object: Deserialize<'a>, Old: Deserialize<'a>>(
-    text: &'a str,
-) -> Result<(WireRequest<'a, Object, Old>, Target), Malformed> {
-    let envelope: Envelope<Object, Old> =
-        serde_json::from_str(text).map_err(|error| unparsable(text, &error))?;
-    let Some(request) =
-        envelope.request.filter(|request| request.uid.as_ref().is_some_and(|uid| !uid.is_empty()))
-    else {
-        return Err(Malformed { uid: None, reason: "request.uid is missing".into() });
-    };
-    if envelope.api_version.as_deref() != Some(API_VERSION)
-        || envelope.kind.as_deref() != Some("AdmissionReview")
-    {
-        return Err(request.malformed("the body is not an AdmissionReview of admission.k8s.io/v1"));
-    }
-    let Some(GroupKind { group, kind }) = &request.kind else {
-        return Err(request.malformed("request.kind is missing"));
-    };
-    let writes = match request.operation.as_deref() {
-        Some("CREATE" | "UPDATE") => request.sub_resource.as_ref().is_none_or(|name| name.is_empty()),
-        Some("DELETE" | "CONNECT") => false,
-        _ => return Err(request.malformed("request.operation is missing or unknown")),
-    };
-    let target = match Kind::find(group, kind) {
-        Some(kind) if writes => Target::Workload(kind),
-        None if writes && group == Origin::GROUP => Target::Policy,
-        _ => Target::Other,
-    };
-    Ok((request, target))
-}
-
-/// serde's own message would quote the value that it did not expect.
-fn unparsable(text: &str, error: &serde_json::Error) -> Malformed {
-    #[derive(Deserialize)]
+/// The uid of a review that is JSON, however deep or oddly shaped.
+fn uid_in(text: &str) -> Option<Text> {
+    #[derive(serde::Deserialize)]
     struct OnlyRequest {
         request: OnlyUid,
     }
-    #[derive(Deserialize)]
+    #[derive(serde::Deserialize)]
     struct OnlyUid {
         uid: Text,
     }
-    let what = if error.is_data() { "a field has the wrong type".into() } else { error.to_string() };
-    let what = what.replace("recursion limit exceeded", "nested deeper than 128 levels");
-    let reason = if error.is_data() {
-        format!("{what} at line {} column {}", error.line(), error.column())
-    } else {
-        what
-    };
-    let uid = serde_json::from_str::<OnlyRequest>(text).ok().map(|review| review.request.uid);
-    Malformed { uid: uid.filter(|uid| !uid.is_empty()), reason }
+    Some(serde_json::from_str::<OnlyRequest>(text).ok()?.request.uid).filter(|uid| !uid.is_empty())
 }
 
-impl<Object, Old> WireRequest<'_, Object, Old> {
-    fn malformed(&self, reason: &str) -> Malformed {
-        Malformed { uid: self.uid.clone(), reason: reason.into() }
+impl<'a> Fields<'a> {
+    fn read(&mut self, text: &'a str, guesses_ends: bool) -> Result<(), Unparsable> {
+        let (mut reader, mut objects) = (Reader::new(text), Objects { guesses_ends, models: None });
+        reader.each_member(|reader, key| match key.as_str() {
+            "apiVersion" => reader.string().map(|text| self.api_version = text),
+            "kind" => reader.string().map(|text| self.review_kind = text),
+            "request" => reader.each_member(|reader, key| self.read_request(reader, &key, &mut objects)),
+            _ => reader.skip().map(drop),
+        })?;
+        reader.finish()
     }
-}
 
-impl<'a> WireRequest<'a, WireObject<'a, Json>, WireObject<'a, &'a RawValue>> {
-    fn into_workload<'b>(mut self, kind: Kind, body: &Trimmed<'b>) -> Result<Review<'b>, Malformed> {
-        let restore = |part: &str| body.restore(part);
-        let is_update = self.operation.as_deref() == Some("UPDATE");
-        let object =
-            self.object.take().map(|object| object.into_workload(kind, |template| template, restore));
-        let Some(object) = object.filter(Workload::has_sound_shape) else {
-            return Err(self.malformed("request.object has no well-formed pod template"));
-        };
-        let read_old =
-            |template: &RawValue| Json::parse_like(template.get(), &object.template).unwrap_or_default();
-        let old = self
-            .old_object
-            .take()
-            .filter(|_| is_update)
-            .map(|old| old.into_workload(kind, read_old, restore));
-        let old = old.filter(Workload::has_sound_shape);
-        if is_update && old.is_none() {
-            return Err(self.malformed("request.oldObject has no well-formed pod template"));
+    fn read_request(
+        &mut self,
+        reader: &mut Reader<'a>,
+        key: &str,
+        objects: &mut Objects<'a>,
+    ) -> Result<(), Unparsable> {
+        match key {
+            "uid" => self.uid = reader.string()?,
+            "subResource" => self.sub_resource = reader.string()?,
+            "namespace" => self.namespace = reader.string()?,
+            "operation" => {
+                self.operation = reader.string()?;
+                objects.models = self.is_update().then(Default::default);
+            }
+            "userInfo" => self.user = Some(reader.skip()?),
+            "object" => self.object = objects.read(reader)?,
+            "oldObject" => self.old = objects.read(reader)?,
+            "dryRun" => self.dry_run = reader.tree()?.is_true(),
+            "kind" => reader.each_member(|reader, key| match key.as_str() {
+                "group" => reader.string().map(|text| self.group = text),
+                "kind" => reader.string().map(|text| self.kind = text),
+                _ => reader.skip().map(drop),
+            })?,
+            "options" => reader.each_member(|reader, key| match key.as_str() {
+                "fieldManager" => reader.string().map(|text| self.field_manager = text),
+                _ => reader.skip().map(drop),
+            })?,
+            _ => reader.skip().map(drop)?,
         }
-        let request = Request {
-            namespace: self.namespace.unwrap_or_default(),
-            object,
-            old,
-            field_manager: self.options.and_then(|options| options.field_manager).unwrap_or_default(),
-            user: self.user_info.map(|user| user.get().into()),
-            explains: false,
+        Ok(())
+    }
+
+    fn is_update(&self) -> bool {
+        self.operation.as_deref() == Some("UPDATE")
+    }
+
+    fn into_subject(self) -> Result<Subject<'a>, &'static str> {
+        if self.api_version.as_deref() != Some(API_VERSION)
+            || self.review_kind.as_deref() != Some("AdmissionReview")
+        {
+            return Err("the body is not an AdmissionReview of admission.k8s.io/v1");
+        }
+        let kind = self.kind.as_deref().ok_or("request.kind is missing")?;
+        let writes = match self.operation.as_deref() {
+            Some("CREATE" | "UPDATE") => self.sub_resource.as_ref().is_none_or(|name| name.is_empty()),
+            Some("DELETE" | "CONNECT") => false,
+            _ => return Err("request.operation is missing or unknown"),
         };
-        Ok(Review {
-            uid: self.uid.unwrap_or_default(),
-            dry_run: self.dry_run == Some(true),
-            subject: Subject::Workload(request),
+        let (group, is_update) = (self.group.as_deref().unwrap_or_default(), self.is_update());
+        let namespace = self.namespace.unwrap_or_default();
+        Ok(match Kind::find(group, kind) {
+            Some(kind) if writes => Subject::Workload(Request {
+                namespace,
+                object: self
+                    .object
+                    .into_workload(kind)
+                    .ok_or("request.object has no well-formed pod template")?,
+                old: is_update
+                    .then(|| {
+                        self.old
+                            .into_workload(kind)
+                            .ok_or("request.oldObject has no well-formed pod template")
+                    })
+                    .transpose()?,
+                field_manager: self.field_manager.unwrap_or_default(),
+                user: self.user,
+                explains: false,
+            }),
+            None if writes && group == Origin::GROUP => {
+                Subject::Policy { namespace, object: self.object.tree, old: self.old.tree }
+            }
+            _ => Subject::Other,
         })
     }
 }

@@ -1,9 +1,9 @@
 //! From a document's text to its tree.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use serde_saphyr::granit_parser::{self, Event, Parser, ScalarStyle, StrInput, Tag};
+use triomphe::Arc;
 
 use super::scalar;
 use crate::workload::{Json, Text};
@@ -53,7 +53,7 @@ pub fn read_yaml(text: &str) -> Result<Json, Fault> {
 
 /// `text` is known to be one JSON value.
 pub fn read_json(text: &str) -> Result<Json, Fault> {
-    let mut value = text.parse().map_err(|error: serde_json::Error| {
+    let mut value = serde_json::from_str(text).map_err(|error| {
         let message = error.to_string();
         let cause = message.split(" at line ").next().unwrap_or_default();
         let message =

@@ -193,7 +193,7 @@ impl<'a> Draft<'a> {
 
     fn want(&mut self, keys: &[&'static str], fragment: &Json) {
         self.merge.path.clear();
-        self.merge.path.extend(keys.iter().map(|key| Text::new_static(key)));
+        self.merge.path.extend(keys.iter().map(|key| Text::from_static_str(key)));
         let author = self.merge.setting.author.at(keys);
         self.merge.fields(self.editable.entry_at(keys), author, fragment);
     }
@@ -214,7 +214,7 @@ impl<'a> Draft<'a> {
             let original =
                 index.checked_sub(ours_before).and_then(|index| authors.get(index)).unwrap_or(&super::NULL);
             self.merge.path.clear();
-            self.merge.path.extend([TEMPLATE, "spec", list].map(Text::new_static));
+            self.merge.path.extend([TEMPLATE, "spec", list].map(Text::from_static_str));
             self.merge.path.push(container.name().into());
             self.merge.fields(container, original, &fragment);
         }

@@ -8,9 +8,10 @@ mod digest;
 mod reading;
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
-pub use smol_str::SmolStr as Text;
+pub use lean_string::LeanString as Text;
+pub use reading::{Model, Reader, Unparsable};
+use triomphe::Arc;
 
 #[derive(Clone, Default)]
 pub enum Json {

@@ -1,175 +1,237 @@
-//! Building a tree from serde's events. This is most of the work of a review.
+//! Building trees from JSON text with jiter's pull parser. This is the largest part of a review's work.
 
-use std::fmt;
-use std::sync::Arc;
+use std::str::FromStr;
 
-use serde::de::{Deserialize, DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
+use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType, LinePosition, Peek};
+use triomphe::Arc;
 
-use super::{Json, NULL, Text};
+use super::{Json, Text};
 
-impl<'de> Deserialize<'de> for Json {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Json, D::Error> {
-        read_like(deserializer, &NULL)
+const DEEPEST: usize = 128;
+
+/// What is wrong with a text, and where. It quotes nothing of the text.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Unparsable(Box<str>);
+
+type Result<T> = std::result::Result<T, Unparsable>;
+
+pub struct Reader<'t> {
+    text: &'t str,
+    /// Reads `text` from `base` on.
+    parser: Jiter<'t>,
+    base: usize,
+    depth: usize,
+    /// The members and items of the nodes that are still open, so that each node is allocated once.
+    members: Vec<(Text, Json)>,
+    items: Vec<Json>,
+}
+
+/// The objects and lists of one tree, in the order of their text. A later tree that repeats one shares it unread.
+#[derive(Default)]
+pub struct Model<'t> {
+    nodes: Vec<Seen<'t>>,
+    /// Once the model is complete, the node that is expected next.
+    next: Option<usize>,
+}
+
+#[derive(Default)]
+struct Seen<'t> {
+    text: &'t str,
+    value: Json,
+    /// The index of the first node that is not inside this one.
+    after: usize,
+}
+
+impl FromStr for Json {
+    type Err = Unparsable;
+
+    fn from_str(text: &str) -> Result<Json> {
+        let mut reader = Reader::new(text);
+        reader.tree().and_then(|tree| reader.finish().map(|()| tree))
     }
 }
 
-impl Json {
-    /// Parses a text that is much like `model`, sharing what is the same instead of building it again.
-    pub fn parse_like(text: &str, model: &Json) -> serde_json::Result<Json> {
-        read_like(&mut serde_json::Deserializer::from_str(text), model)
+impl<'t> Reader<'t> {
+    pub fn new(text: &'t str) -> Self {
+        let (members, items) = (Vec::with_capacity(64), Vec::with_capacity(16));
+        Reader { text, parser: Jiter::new(text.as_bytes()), base: 0, depth: 0, members, items }
     }
-}
 
-fn read_like<'de, D: Deserializer<'de>>(deserializer: D, model: &Json) -> Result<Json, D::Error> {
-    let mut slot = Json::Null;
-    Ok(if (Node { model, slot: &mut slot }).deserialize(deserializer)? { model.clone() } else { slot })
-}
+    /// Fails if anything but white space is left.
+    pub fn finish(mut self) -> Result<()> {
+        self.parser.finish().map_err(|error| self.explain(error))
+    }
 
-/// Reads one value. Gives true if it equals the model, and otherwise writes it to the slot.
-struct Node<'a> {
-    model: &'a Json,
-    slot: &'a mut Json,
-}
+    pub fn tree(&mut self) -> Result<Json> {
+        let start = self.peek()?;
+        self.value(start, None)
+    }
 
-impl Node<'_> {
-    #[inline]
-    fn unless<E>(self, is_same: bool, value: impl FnOnce() -> Json) -> Result<bool, E> {
-        if !is_same {
-            *self.slot = value();
+    /// The first call fills the model, and later ones draw on it.
+    pub fn tree_like(&mut self, model: &mut Model<'t>) -> Result<Json> {
+        model.next = (!model.nodes.is_empty()).then_some(0);
+        let start = self.peek()?;
+        self.value(start, Some(model))
+    }
+
+    /// A string, or null.
+    pub fn string(&mut self) -> Result<Option<Text>> {
+        match self.peek()? {
+            Peek::Null => self.skip().map(|_| None),
+            _ => self.parser.next_str().map(|text| Some(text.into())).map_err(|error| self.explain(error)),
         }
-        Ok(is_same)
     }
 
-    fn number<E>(self, number: serde_json::Number) -> Result<bool, E> {
-        let is_same = matches!(self.model, Json::Number(model) if *model == number);
-        self.unless(is_same, || Json::Number(number))
-    }
-}
-
-impl<'de> DeserializeSeed<'de> for Node<'_> {
-    type Value = bool;
-
+    /// Calls `read` with each key of an object, to read its value. Null has no keys.
     #[inline]
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<bool, D::Error> {
-        deserializer.deserialize_any(self)
-    }
-}
-
-impl<'de> Visitor<'de> for Node<'_> {
-    type Value = bool;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("a JSON value")
-    }
-
-    fn visit_unit<E>(self) -> Result<bool, E> {
-        Ok(self.model.is_null())
+    pub fn each_member(&mut self, mut read: impl FnMut(&mut Self, Text) -> Result<()>) -> Result<()> {
+        if self.peek()? == Peek::Null {
+            return self.skip().map(drop);
+        }
+        let mut next = self.parser.next_object().map(|key| key.map(Text::from));
+        while let Some(key) = next.map_err(|error| self.explain(error))? {
+            read(self, key)?;
+            next = self.parser.next_key().map(|key| key.map(Text::from));
+        }
+        Ok(())
     }
 
-    fn visit_bool<E>(self, value: bool) -> Result<bool, E> {
-        let is_same = *self.model == Json::Bool(value);
-        self.unless(is_same, || Json::Bool(value))
-    }
-
-    fn visit_i64<E>(self, value: i64) -> Result<bool, E> {
-        self.number(value.into())
-    }
-
-    fn visit_u64<E>(self, value: u64) -> Result<bool, E> {
-        self.number(value.into())
-    }
-
-    fn visit_f64<E: Error>(self, value: f64) -> Result<bool, E> {
-        self.number(serde_json::Number::from_f64(value).ok_or_else(|| E::custom("a number must be finite"))?)
-    }
-
+    /// An object of the values that `read` gives for its keys, or any other value as it is.
     #[inline]
-    fn visit_str<E>(self, value: &str) -> Result<bool, E> {
-        let is_same = self.model.as_str() == Some(value);
-        self.unless(is_same, || Json::String(value.into()))
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<bool, A::Error> {
-        let (models, mut items, mut count) = (self.model.items(), Vec::new(), 0);
-        loop {
-            let (model, mut item) = (models.get(count), Json::Null);
-            let Some(is_same) =
-                access.next_element_seed(Node { model: model.unwrap_or(&NULL), slot: &mut item })?
-            else {
-                break;
-            };
-            let shared = model.filter(|_| is_same);
-            if shared.is_none() || !items.is_empty() {
-                items.extend_from_slice(&models[items.len().min(models.len())..count.min(models.len())]);
-                items.push(shared.map_or(item, Json::clone));
+    pub fn object(&mut self, mut read: impl FnMut(&mut Self, &str) -> Result<Option<Json>>) -> Result<Json> {
+        if self.peek()? != Peek::Object {
+            return self.tree();
+        }
+        let first = self.members.len();
+        self.each_member(|reader, key| {
+            if let Some(value) = read(reader, &key)? {
+                reader.members.push((key, value));
             }
-            count += 1;
-        }
-        let is_same = self.model.is_array() && items.is_empty() && count == models.len();
-        self.unless(is_same, || {
-            Json::Array(Arc::new(if items.is_empty() { models[..count].to_vec() } else { items }))
-        })
+            Ok(())
+        })?;
+        Ok(Json::Object(Arc::new(self.members.split_off(first))))
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<bool, A::Error> {
-        // `members` stays empty for as long as all is as in the model.
-        let (models, mut members, mut count) = (self.model.members(), Vec::<(Text, Json)>::new(), 0);
-        loop {
-            let key = Key { models, count, members: &mut members };
-            let Some(is_same_key) = access.next_key_seed(key)? else { break };
-            if is_same_key {
-                let ((key, model), mut value) = (&models[count], Json::Null);
-                let is_same = access.next_value_seed(Node { model, slot: &mut value })?;
-                if !is_same || !members.is_empty() {
-                    members.extend_from_slice(&models[members.len()..count]);
-                    members.push((key.clone(), if is_same { model.clone() } else { value }));
-                }
-            } else {
-                access.next_value_seed(Node { model: &NULL, slot: &mut members[count].1 })?;
+    /// Checks a value and gives its text.
+    pub fn skip(&mut self) -> Result<&'t str> {
+        let (start, at) = (self.peek()?, self.position());
+        self.parser.known_skip(start).map_err(|error| self.explain(error))?;
+        Ok(&self.text[at..self.position()])
+    }
+
+    /// Like [`Reader::skip`], but takes the word of `length` for the value's extent if it has one.
+    pub fn skip_by(&mut self, length: impl FnOnce(&[u8]) -> Option<usize>) -> Result<&'t str> {
+        self.peek()?;
+        let rest = &self.text[self.position()..];
+        match length(rest.as_bytes()).and_then(|length| rest.get(..length)) {
+            Some(value) => {
+                self.advance(value.len());
+                Ok(value)
             }
-            count += 1;
+            None => self.skip(),
         }
-        let is_same = self.model.is_object() && members.is_empty() && count == models.len();
-        self.unless(is_same, || {
-            Json::Object(Arc::new(if members.is_empty() { models[..count].to_vec() } else { members }))
-        })
-    }
-}
-
-/// Reads an object's key. Gives true if the model has it at this place, and otherwise starts a member with it.
-struct Key<'a> {
-    models: &'a [(Text, Json)],
-    count: usize,
-    members: &'a mut Vec<(Text, Json)>,
-}
-
-impl<'de> DeserializeSeed<'de> for Key<'_> {
-    type Value = bool;
-
-    #[inline]
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<bool, D::Error> {
-        deserializer.deserialize_str(self)
-    }
-}
-
-impl Visitor<'_> for Key<'_> {
-    type Value = bool;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("a key")
     }
 
     #[inline]
-    fn visit_str<E>(self, key: &str) -> Result<bool, E> {
-        if self.models.get(self.count).is_some_and(|(model, _)| model == key) {
-            return Ok(true);
+    fn value(&mut self, start: Peek, model: Option<&mut Model<'t>>) -> Result<Json> {
+        let value = match start {
+            Peek::Object | Peek::Array => return self.shared_node(start, model),
+            Peek::String => self.parser.known_str().map(Json::from),
+            Peek::Null => self.parser.known_null().map(|()| Json::Null),
+            Peek::True | Peek::False => self.parser.known_bool(start).map(Json::Bool),
+            _ => {
+                return self
+                    .skip()?
+                    .parse()
+                    .map(Json::Number)
+                    .or(Err(JsonErrorType::NumberOutOfRange))
+                    .map_err(|kind| self.fault(kind));
+            }
+        };
+        value.map_err(|error| self.explain(error))
+    }
+
+    fn shared_node(&mut self, start: Peek, model: Option<&mut Model<'t>>) -> Result<Json> {
+        let Some(model) = model else { return self.node(start, None) };
+        let at = self.position();
+        let Some(index) = model.next else {
+            let index = model.nodes.len();
+            model.nodes.push(Seen::default());
+            let value = self.node(start, Some(model))?;
+            let text = &self.text[at..self.position()];
+            model.nodes[index] = Seen { text, value: value.clone(), after: model.nodes.len() };
+            return Ok(value);
+        };
+        let Some(seen) = model.nodes.get(index) else { return self.node(start, None) };
+        let after = seen.after;
+        let value = if self.text[at..].starts_with(seen.text) {
+            self.advance(seen.text.len());
+            seen.value.clone()
+        } else {
+            model.next = Some(index + 1);
+            self.node(start, Some(model))?
+        };
+        model.next = Some(after);
+        Ok(value)
+    }
+
+    fn node(&mut self, start: Peek, mut model: Option<&mut Model<'t>>) -> Result<Json> {
+        if self.depth == DEEPEST {
+            return Err(self.fault(JsonErrorType::RecursionLimitExceeded));
         }
-        if self.members.is_empty() {
-            *self.members = Vec::with_capacity(self.count + 4);
-            self.members.extend_from_slice(&self.models[..self.count]);
-        }
-        self.members.push((key.into(), Json::Null));
-        Ok(false)
+        self.depth += 1;
+        let node = if start == Peek::Object {
+            self.object(|reader, _| {
+                let start = reader.peek()?;
+                reader.value(start, model.as_deref_mut()).map(Some)
+            })?
+        } else {
+            let (first, mut next) = (self.items.len(), self.parser.known_array());
+            while let Some(start) = next.map_err(|error| self.explain(error))? {
+                let item = self.value(start, model.as_deref_mut())?;
+                self.items.push(item);
+                next = self.parser.array_step();
+            }
+            Json::Array(Arc::new(self.items.split_off(first)))
+        };
+        self.depth -= 1;
+        Ok(node)
+    }
+
+    #[inline]
+    fn peek(&mut self) -> Result<Peek> {
+        self.parser.peek().map_err(|error| self.explain(error))
+    }
+
+    fn position(&self) -> usize {
+        self.base + self.parser.current_index()
+    }
+
+    /// jiter keeps no state between values, so a new one can go on anywhere.
+    fn advance(&mut self, length: usize) {
+        self.base = self.position() + length;
+        let tape = std::mem::replace(&mut self.parser, Jiter::new(&[])).into_tape();
+        self.parser = Jiter::with_tape(&self.text.as_bytes()[self.base..], tape);
+    }
+
+    fn fault(&self, kind: JsonErrorType) -> Unparsable {
+        let index = self.parser.current_index();
+        self.explain(JiterError { error_type: JiterErrorType::JsonError(kind), index })
+    }
+
+    #[cold]
+    fn explain(&self, error: JiterError) -> Unparsable {
+        let what = match error.error_type {
+            JiterErrorType::WrongType { .. } => "a field has the wrong type".into(),
+            JiterErrorType::JsonError(JsonErrorType::RecursionLimitExceeded) => {
+                format!("nested deeper than {DEEPEST} levels")
+            }
+            JiterErrorType::JsonError(kind) => kind.to_string(),
+        };
+        Unparsable(
+            format!("{what} at {}", LinePosition::find(self.text.as_bytes(), self.base + error.index)).into(),
+        )
     }
 }
 
@@ -183,30 +245,42 @@ mod tests {
             "null",
             "[]",
             "{}",
-            "1",
+            "-1",
             "1.5",
+            "18446744073709551615",
             "true",
-            r#""a""#,
+            r#""é\n""#,
             "[null]",
             "[1,2]",
             "[1,2,3]",
-            "[2,2,3]",
-            "[1,null,3,4]",
+            "[[1,2],[]]",
             r#"{"a":null}"#,
-            r#"{"a":1}"#,
             r#"{"a":1,"b":[1,2]}"#,
             r#"{"a":2,"b":[1,2],"c":{}}"#,
+            r#"{"x":{"y":[[]]},"b":[1,2],"c":{}}"#,
             r#"{"b":[1,2],"a":1}"#,
-            r#"{"a":1,"x":null,"c":{}}"#,
         ];
-        for text in texts {
-            for model in texts {
+        for first in texts {
+            for second in texts {
+                let both = format!("{first} {second}");
+                let (mut reader, mut model) = (Reader::new(&both), Model::default());
                 assert_eq!(
-                    Json::parse_like(text, &model.parse().unwrap()).unwrap().to_string(),
-                    text,
-                    "like {model}"
+                    [(); 2].map(|()| reader.tree_like(&mut model).unwrap().to_string()),
+                    [first, second]
                 );
+                reader.finish().unwrap();
             }
         }
+    }
+
+    #[test]
+    fn a_fault_is_placed_in_the_whole_text_and_quotes_none_of_it() {
+        let (mut reader, mut model) = (Reader::new("[[1],2]\n[[1],secret]"), Model::default());
+        reader.tree_like(&mut model).unwrap();
+        assert_eq!(
+            reader.tree_like(&mut model).unwrap_err().to_string(),
+            "expected value at line 2 column 6"
+        );
+        assert!("1e999".parse::<Json>().unwrap_err().to_string().starts_with("number out of range"));
     }
 }

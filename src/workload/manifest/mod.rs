@@ -61,7 +61,9 @@ impl<'a> Manifest<'a> {
 
     /// Whether the manifest carries the record, as rendered output and exports do. Our fields are then in it too.
     pub fn is_rendered(&self) -> bool {
-        self.sets(&[TEMPLATE, path::METADATA, "annotations", super::record::ANNOTATION].map(Text::new_static))
+        self.sets(
+            &[TEMPLATE, path::METADATA, "annotations", super::record::ANNOTATION].map(Text::from_static_str),
+        )
     }
 
     pub fn sets(&self, path: &[Text]) -> bool {
