@@ -92,9 +92,7 @@ impl Parts {
             withdraw(record, source);
         }
         let container = |editable: &Json, name: &str| {
-            pod::containers(editable.at(&[TEMPLATE, "spec"]))
-                .find(|found| found.name() == name)
-                .map(|found| found.json.clone())
+            pod::container(editable.at(&[TEMPLATE, "spec"]), name).map(|found| found.json.clone())
         };
         parts.edited.retain(|name| container(&parts.editable, name) != container(&stored_editable, name));
         parts
@@ -109,7 +107,7 @@ impl Parts {
     }
 
     pub fn declares_container(&self, name: &str) -> bool {
-        pod::containers(self.author.at(&[TEMPLATE, "spec"])).any(|container| container.name() == name)
+        pod::container(self.author.at(&[TEMPLATE, "spec"]), name).is_some()
     }
 
     /// Takes containers out of the author's part, for want of a record that says they are ours.

@@ -158,7 +158,9 @@ impl Mutation<'_> {
         let mut kept = self.incoming.editable.clone();
         kept.set(TEMPLATE, stored.editable.get(TEMPLATE));
         let digest = digest_in(&self.request.object.template);
-        if digest.is_set() && digest != digest_in(kept.get(TEMPLATE)) {
+        // Where we keep the digest current, anyone else's is a stale one, from an export or an undo.
+        let is_stale = self.keeps_digest() && self.request.field_manager != restart_on_change::FIELD_MANAGER;
+        if digest.is_set() && !is_stale && digest != digest_in(kept.get(TEMPLATE)) {
             set_digest(&mut kept, digest.clone());
         }
         let [all, authors] =
@@ -181,16 +183,13 @@ impl Mutation<'_> {
             gone.is_some() || violations.iter().any(|violation| violation.rule == Violation::UNBUILDABLE);
         violations.into_iter().chain(gone).for_each(|violation| verdict.tolerate(violation, "existing"));
         let digest = digest_in(kept.get(TEMPLATE));
-        let digest_waits = self.facts.tracks_content()
-            && self.restarting().is_some_and(Policy::is_enforced)
-            && digest.is_null();
+        let digest_waits = self.keeps_digest() && digest.is_null();
         if digest.is_set() {
             set_digest(&mut fresh, digest.clone());
         }
         // The digests forgive empty values that the API server drops.
         if !is_blocked && (digest_waits || fresh != *kept && fresh.digest() != kept.digest()) {
-            let advice = "newer defaults are waiting; they come with the next change to the pod template, such as kubectl rollout restart";
-            verdict.warnings.insert(0, advice.into());
+            verdict.warnings.insert(0, Verdict::WAITING.into());
             verdict.waiting = Some(fresh);
         }
     }
@@ -316,9 +315,13 @@ impl Mutation<'_> {
             .min_by_key(|policy| !policy.is_enforced())
     }
 
+    fn keeps_digest(&self) -> bool {
+        self.facts.tracks_content() && self.restarting().is_some_and(Policy::is_enforced)
+    }
+
     fn config_digest(&self, template: &Json) -> Result<Option<Json>, Need> {
         let Some(policy) = self.restarting() else { return Ok(None) };
-        match policy.restarts.as_ref().filter(|_| policy.is_enforced() && self.facts.tracks_content()) {
+        match policy.restarts.as_ref().filter(|_| self.keeps_digest()) {
             Some(restarts) => {
                 Ok(Some(restarts.digest(template, "", &self.request.namespace, self.facts)?.into()))
             }
@@ -335,6 +338,7 @@ fn use_violation(policy: &str, message: String) -> Violation {
     Violation {
         field: format!("metadata.annotations[{USE}]"),
         policy: policy.into(),
+        policy_id: Text::default(),
         rule: Violation::UNBUILDABLE.into(),
         message,
     }

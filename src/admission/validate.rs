@@ -181,6 +181,7 @@ impl Wording<'_> {
         Violation {
             field: finding.place.field(self.workload.kind),
             policy: policy.name().into(),
+            policy_id: policy.id.clone(),
             rule: rule.into(),
             message,
         }

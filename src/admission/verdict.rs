@@ -21,6 +21,8 @@ pub struct Verdict {
 }
 
 impl Verdict {
+    /// The warning that goes with [`Verdict::waiting`].
+    pub const WAITING: &str = "newer defaults are waiting; they come with the next change to the pod template, such as kubectl rollout restart";
     pub fn is_allowed(&self) -> bool {
         self.violations.is_empty()
     }

@@ -1,10 +1,10 @@
 //! A compiled blueprint.
 
+use super::PART;
 use super::companion::{Certificate, Companion};
 use super::part::Part;
 use super::settings::require_room;
 use super::stub::Stub;
-use super::{Blueprint, PART};
 use crate::builders::Origin;
 use crate::workload::draft::Draft;
 use crate::workload::{Invalid, Json, Text, Violation, pod, require};
@@ -12,6 +12,8 @@ use crate::workload::{Invalid, Json, Text, Violation, pod, require};
 /// Stands for the namespace while a cluster policy is compiled. It is valid wherever a namespace is.
 const ANY_NAMESPACE: &str = "namespace-of-the-stub-4f9c";
 const MOST_PARTS: usize = 64;
+/// Of all workloads and companions. Shared settings are copied into each, and every replica keeps them.
+const MOST_BYTES: usize = 2 << 20;
 
 pub struct Application {
     policy: Text,
@@ -20,10 +22,11 @@ pub struct Application {
     namespace: Text,
     parts: Vec<Part>,
     companions: Vec<Companion>,
+    bytes: usize,
 }
 
 impl Application {
-    pub fn new(origin: &Origin, noun: &'static str) -> Application {
+    pub(super) fn new(origin: &Origin, noun: &'static str) -> Application {
         let namespace = origin.namespace.clone().filter(|namespace| !namespace.is_empty());
         Application {
             policy: origin.name.clone(),
@@ -31,26 +34,28 @@ impl Application {
             namespace: namespace.unwrap_or(ANY_NAMESPACE.into()),
             parts: Vec::new(),
             companions: Vec::new(),
+            bytes: 0,
         }
     }
 
     /// What to write for the workloads' namespace.
-    pub fn namespace(&self) -> &str {
+    pub(super) fn namespace(&self) -> &str {
         &self.namespace
     }
 
-    pub fn add_part(&mut self, mut part: Part) -> Result<(), Invalid> {
+    pub(super) fn add_part(&mut self, mut part: Part) -> Result<(), Invalid> {
         let (noun, workload) = (self.noun, &part.workload);
         let is_new = self.parts.iter().all(|other| other.workload != *workload);
         require(is_new, "name", format!("another {noun} also gives the workload {workload:?}; rename one"))?;
         require_room(self.parts.len() + 1, MOST_PARTS, "workloads")?;
+        self.count(bytes_of(&part.template) + bytes_of(&part.spec))?;
         part.check()?;
         self.parts.push(part);
         Ok(())
     }
 
     /// Parts may share a companion if they agree on it.
-    pub fn add_companion(&mut self, companion: Companion) -> Result<(), Invalid> {
+    pub(super) fn add_companion(&mut self, companion: Companion) -> Result<(), Invalid> {
         let (kind, name) = companion.identity();
         match self.companions.iter().find(|other| other.identity() == (kind, name)) {
             Some(other) => require(
@@ -59,10 +64,18 @@ impl Application {
                 format!("another {} wants a different {kind} {name:?}", self.noun),
             ),
             None => {
+                if let Companion::Manifest(manifest) = &companion {
+                    self.count(bytes_of(manifest))?;
+                }
                 self.companions.push(companion);
                 Ok(())
             }
         }
+    }
+
+    fn count(&mut self, bytes: usize) -> Result<(), Invalid> {
+        self.bytes += bytes;
+        require(self.bytes <= MOST_BYTES, "", "makes more than 2 MiB of workloads and companions")
     }
 
     fn template(&self, part: &Part, namespace: &str) -> Json {
@@ -88,10 +101,9 @@ impl Application {
             }
         })
     }
-}
 
-impl Blueprint for Application {
-    fn build(&self, draft: &mut Draft) {
+    /// Fills in a stub's pod template, or rejects the stub.
+    pub fn build(&self, draft: &mut Draft) {
         match self.part_for(draft) {
             Ok(part) => {
                 let template = self.template(part, draft.setting().namespace);
@@ -103,16 +115,19 @@ impl Blueprint for Application {
         }
     }
 
-    fn container_names(&self) -> Vec<Text> {
+    /// The name of every container that it may add.
+    pub fn container_names(&self) -> Vec<Text> {
         let containers = self.parts.iter().flat_map(|part| pod::containers(part.template.get("spec")));
         containers.map(|container| container.name().into()).collect()
     }
 
-    fn stubs(&self, namespace: &str) -> Vec<Json> {
+    /// The stub workloads for this namespace, which they do not name.
+    pub fn stubs(&self, namespace: &str) -> Vec<Json> {
         self.parts.iter().map(|part| part.stub(&self.policy, &self.template(part, namespace))).collect()
     }
 
-    fn companions(&self, namespace: &str) -> Vec<Companion> {
+    /// The objects that the workloads need beside them in this namespace, which they do not name.
+    pub fn companions(&self, namespace: &str) -> Vec<Companion> {
         let placed = |companion: &Companion| match companion {
             Companion::Manifest(_) => companion.clone(),
             Companion::Certificate(certificate) => Companion::Certificate(Certificate {
@@ -122,6 +137,12 @@ impl Blueprint for Application {
         };
         self.companions.iter().map(placed).collect()
     }
+}
+
+/// About the length of a tree's JSON.
+fn bytes_of(node: &Json) -> usize {
+    let members = node.members().iter().map(|(key, member)| key.len() + bytes_of(member));
+    4 + node.text().len() + members.chain(node.items().iter().map(bytes_of)).sum::<usize>()
 }
 
 /// The tree with the namespace filled in; `None` if that changes nothing.

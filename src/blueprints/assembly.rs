@@ -145,8 +145,7 @@ impl Assembly {
 
     pub fn add_container(&mut self, list: &str, container: Json) -> Result<(), Invalid> {
         let name = container.name();
-        let is_free =
-            name != self.main.name() && pod::containers(&self.pod).all(|other| other.name() != name);
+        let is_free = name != self.main.name() && pod::container(&self.pod, name).is_none();
         require(is_free, "name", format!("the blueprint already has a container {name:?}; rename this one"))?;
         add(&mut self.pod, list, container)
     }

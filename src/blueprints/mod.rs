@@ -16,10 +16,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::builders::Origin;
-use crate::workload::draft::Draft;
-use crate::workload::{Invalid, Json, Text, require};
-use application::Application;
-use companion::Companion;
+
+use crate::workload::{Invalid, Json, require};
+pub use application::Application;
 
 /// The annotation that names, with commas between them, the policies that a workload asks for.
 pub const USE: &str = "fitout.dev/use";
@@ -41,24 +40,10 @@ pub struct BlueprintSettings {
     stargate: Option<Json>,
 }
 
-pub trait Blueprint: Send + Sync {
-    /// Fills in a stub's pod template, or rejects the stub.
-    fn build(&self, draft: &mut Draft);
-
-    /// The name of every container that it may add.
-    fn container_names(&self) -> Vec<Text>;
-
-    /// The stub workloads for this namespace, which they do not name.
-    fn stubs(&self, namespace: &str) -> Vec<Json>;
-
-    /// The objects that the workloads need beside them in this namespace, which they do not name.
-    fn companions(&self, namespace: &str) -> Vec<Companion>;
-}
-
 type Compile = fn(&Json, &Origin) -> Result<Application, Invalid>;
 
 impl BlueprintSettings {
-    pub fn compile(&self, origin: &Origin) -> Result<Option<Box<dyn Blueprint>>, Invalid> {
+    pub fn compile(&self, origin: &Origin) -> Result<Option<Application>, Invalid> {
         let known: [(_, _, Compile); 3] = [
             ("minio", &self.minio, minio::compile),
             ("nuxeo", &self.nuxeo, nuxeo::compile),
@@ -73,7 +58,7 @@ impl BlueprintSettings {
             "",
             "takes one of minio, nuxeo and stargate; write a policy for each",
         )?;
-        Ok(Some(Box::new(compile(settings, origin).under(name)?)))
+        compile(settings, origin).under(name).map(Some)
     }
 }
 

@@ -24,6 +24,9 @@ const TRACKING_DOMAINS: [&str; 7] = [
     "k14s.io",
 ];
 
+/// Argo CD and Helm track objects by these too.
+const TRACKING_KEYS: [&str; 3] = [LAST_APPLIED, "app.kubernetes.io/instance", "app.kubernetes.io/managed-by"];
+
 /// Labels or annotations.
 pub type Map = std::collections::BTreeMap<String, String>;
 
@@ -81,7 +84,7 @@ pub fn map<const N: usize>(entries: [(&str, &str); N]) -> Map {
 pub fn inherited(entries: &Json) -> Map {
     let passes = |key: &str| {
         let domain = format!(".{}", key.split_once('/').unwrap_or_default().0);
-        key != LAST_APPLIED
+        !TRACKING_KEYS.contains(&key)
             && TRACKING_DOMAINS.iter().all(|tracking| !domain.ends_with(&format!(".{tracking}")))
     };
     let entries = entries.members().iter().filter(|(key, _)| passes(key));

@@ -164,7 +164,7 @@ impl Stub<'_, '_> {
             return;
         }
         self.draft.want_pod(&object! {list => array![&container]});
-        let merged = pod::containers(self.draft.pod()).find(|merged| merged.name() == name);
+        let merged = pod::container(self.draft.pod(), name);
         let Some(mounts) = merged.map(|merged| merged.get("volumeMounts").items()) else {
             let problem =
                 format!("needs its container {name:?}, which clashes with the stub; the warning says how");
@@ -172,8 +172,9 @@ impl Stub<'_, '_> {
         };
         let is_unmounted = |path: &&String| mounts.iter().all(|mount| mount_path(mount) != *path);
         if is_main && let Some(path) = self.part.terms.data_paths.iter().find(is_unmounted) {
-            let problem =
-                format!("stores data at {path}, where this workload has no data mount; restore the policy");
+            let problem = format!(
+                "stores data at {path}, where this workload has no data mount; restore the policy, or put the mount in the stub"
+            );
             self.reject("spec.template.spec", Violation::UNBUILDABLE, problem);
         }
     }

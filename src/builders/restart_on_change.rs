@@ -12,6 +12,8 @@ use crate::workload::references::{self, Reference};
 use crate::workload::{Invalid, Json, names};
 
 pub const ANNOTATION: &str = "fitout.dev/config-digest";
+/// Who writes a new digest. Its time in `managedFields` also tells the next leader of the last restart.
+pub const FIELD_MANAGER: &str = "fitout-restarts";
 /// Stands for an object that has not been seen yet, and for the empty list.
 pub const UNSEEN: &str = "-";
 /// Stands for an ignored object, so that heeding it again does not look as if it had just appeared.

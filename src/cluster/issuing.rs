@@ -69,10 +69,13 @@ impl Certificate {
     }
 
     pub fn pem(&self) -> String {
-        use base64::Engine;
-        let text = base64::engine::general_purpose::STANDARD.encode(&self.der);
-        let lines: Vec<_> = text.as_bytes().chunks(64).map(String::from_utf8_lossy).collect();
-        format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", lines.join("\n"))
+        let block = pem::Pem::new("CERTIFICATE", self.der.to_vec());
+        pem::encode_config(&block, pem::EncodeConfig::new().set_line_ending(pem::LineEnding::LF))
+    }
+
+    /// Whether it was issued for these names. IP addresses among them are not compared.
+    pub fn is_for(&self, names: &[String]) -> bool {
+        self.dns_names.iter().eq(names.iter().filter(|name| name.parse::<std::net::IpAddr>().is_err()))
     }
 
     /// The end of 80% of its lifetime.
@@ -199,6 +202,9 @@ mod tests {
         let (authority, leaf) = authority_and_leaf(100 * HOUR);
         assert_eq!(leaf.certificate.not_after, authority.certificate.not_after);
         assert_eq!(leaf.certificate.dns_names, ["a.b.svc"]);
+        assert!(
+            leaf.certificate.is_for(&["a.b.svc".into(), "10.0.0.1".into()]) && !leaf.certificate.is_for(&[])
+        );
         assert_eq!(leaf.certificate.pem(), leaf.chain_pem);
         assert!(leaf.certificate.is_signed_by(&authority.certificate));
         assert!(!leaf.certificate.is_signed_by(&authority_and_leaf(HOUR).0.certificate));

@@ -10,8 +10,10 @@ mod lease;
 mod live;
 mod namespaces;
 mod policies;
+mod resources;
 mod restarts;
 mod tasks;
+mod watches;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, OnceLock};
@@ -72,7 +74,7 @@ pub struct Cluster {
     stored_policies: policies::Store,
     namespaces: namespaces::Labels,
     api_server: OnceLock<Option<String>>,
-    watches: watch::Sender<BTreeMap<&'static str, bool>>,
+    watches: watch::Sender<watches::Watches>,
     leading: watch::Sender<bool>,
     /// Whether the API server has been given the authority of the certificate that we present.
     trusted: watch::Sender<bool>,
@@ -126,7 +128,10 @@ impl Cluster {
         let address = facts::api_server_address(&self.client).await?;
         self.api_server.get_or_init(|| address);
         let needed = [policies::CLUSTER_PLURAL, policies::NAMESPACED_PLURAL, namespaces::PLURAL];
-        self.watches.subscribe().wait_for(|all| needed.iter().all(|one| all.get(one) == Some(&true))).await?;
+        self.watches
+            .subscribe()
+            .wait_for(|all| needed.iter().all(|one| all.by_name().get(one) == Some(&true)))
+            .await?;
         self.synced.cancel();
         tracing::info!(policies = self.policies.current().len(), "read the cluster");
         Ok(())
@@ -156,7 +161,7 @@ impl Cluster {
 
     /// Whether each watch is up to date.
     pub fn watches(&self) -> BTreeMap<&'static str, bool> {
-        self.watches.borrow().clone()
+        self.watches.borrow().by_name()
     }
 
     pub fn keeps_companions_in(&self, namespace: &str) -> bool {

@@ -40,12 +40,12 @@ pub async fn read(cluster: &Cluster, name: &str) -> Result<Option<Json>> {
 
 pub async fn follow(cluster: Arc<Cluster>) -> Result<()> {
     let (labels, mut listed) = (&cluster.namespaces.0, HashMap::new());
-    let handle = |event: Event<PartialObjectMeta<Namespace>>| match event {
+    let mut handle = |event: Event<PartialObjectMeta<Namespace>>| match event {
         Event::Init => listed.clear(),
         Event::InitApply(namespace) => listed.extend([entry(namespace)]),
         Event::InitDone => drop(labels.send_replace(std::mem::take(&mut listed))),
         Event::Apply(namespace) => labels.send_modify(|all| all.extend([entry(namespace)])),
         Event::Delete(namespace) => labels.send_modify(|all| drop(all.remove(&*namespace.name_any()))),
     };
-    cluster.watch(PLURAL, api(&cluster), Config::default(), handle).await
+    cluster.watch(PLURAL, api(&cluster), Config::default(), &mut handle).await
 }

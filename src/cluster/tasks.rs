@@ -8,6 +8,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use futures::{FutureExt, StreamExt};
+use k8s_openapi::api::core::v1::ObjectReference;
+use kube::runtime::events::{self, Recorder};
 use kube::runtime::watcher::{self, Event};
 use kube::{Api, Resource};
 use serde::de::DeserializeOwned;
@@ -15,6 +17,7 @@ use tokio::sync::watch;
 use tracing::warn;
 
 use super::Cluster;
+use super::watches::Listed;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(8);
@@ -70,6 +73,17 @@ pub(super) fn written<T>(outcome: kube::Result<T>) -> kube::Result<bool> {
     outcome.map(|_| true).or_else(|error| if code(&error) == Some(409) { Ok(false) } else { Err(error) })
 }
 
+pub(super) async fn record_event(recorder: &Recorder, mut event: events::Event, subject: &ObjectReference) {
+    /// The API server's limit, in bytes.
+    const LONGEST_NOTE: usize = 1024;
+    if let Some(note) = &mut event.note {
+        note.truncate(note.floor_char_boundary(LONGEST_NOTE));
+    }
+    if let Err(error) = call(recorder.publish(&event, subject)).await {
+        warn!(namespace = subject.namespace, error = describe(&error.into()), "cannot record an Event");
+    }
+}
+
 async fn until_done<Work: Future<Output = Result<()>>>(name: &str, start: impl Fn() -> Work) {
     let mut backoff = Backoff::default();
     while let Err(error) =
@@ -115,11 +129,12 @@ impl Cluster {
         what: &'static str,
         api: Api<K>,
         config: watcher::Config,
-        mut handle: impl FnMut(Event<K>),
+        // Not generic, or each caller would get its own copy of the watcher.
+        handle: &mut (dyn FnMut(Event<K>) + Send),
     ) -> ! {
-        let mark = |is_current| self.watches.send_modify(|all| all.extend([(what, is_current)]));
+        let listed = Listed::new(&self.watches, what);
+        let mark = |is_current| listed.mark(is_current);
         let mut backoff = Backoff::default();
-        mark(false);
         loop {
             let mut events = pin!(watcher::watcher(api.clone(), config.clone()));
             let error = loop {
@@ -141,7 +156,7 @@ impl Cluster {
     }
 
     /// Keeps `copy` equal to one object: `None` until it is known whether the object exists.
-    pub(super) async fn watch_one<K: Resource + Clone + DeserializeOwned + Debug + Send + 'static>(
+    pub(super) async fn watch_one<K: Resource + Clone + DeserializeOwned + Debug + Send + Sync + 'static>(
         &self,
         what: &'static str,
         api: Api<K>,
@@ -150,13 +165,13 @@ impl Cluster {
     ) -> ! {
         let mut listed = None;
         let config = watcher::Config::default().fields(&format!("metadata.name={name}"));
-        let handle = |event| match event {
+        let mut handle = |event| match event {
             Event::Init => listed = None,
             Event::InitApply(object) => listed = Some(object),
             Event::InitDone => drop(copy.send_replace(Some(listed.take()))),
             Event::Apply(object) => drop(copy.send_replace(Some(Some(object)))),
             Event::Delete(_) => drop(copy.send_replace(Some(None))),
         };
-        self.watch(what, api, config, handle).await
+        self.watch(what, api, config, &mut handle).await
     }
 }

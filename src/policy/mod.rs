@@ -7,7 +7,7 @@ pub mod spec;
 
 use serde::Deserialize;
 
-use crate::blueprints::Blueprint;
+use crate::blueprints::Application;
 pub use crate::builders::Origin;
 use crate::builders::Step;
 use crate::builders::restart_on_change::{RestartOnChange, Restarts};
@@ -27,7 +27,7 @@ pub struct Policy {
     pub origin: Origin,
     pub matching: Match,
     pub mode: Mode,
-    pub blueprint: Option<Box<dyn Blueprint>>,
+    pub blueprint: Option<Application>,
     /// The names of its sidecars and init containers.
     pub injected: Vec<Text>,
     pub(crate) injection: Option<Step>,
@@ -85,7 +85,10 @@ impl Policy {
         )?;
         let name = metadata.name.unwrap_or_default();
         names::require_object_name(&name, "metadata.name")?;
-        let namespace = metadata.namespace.as_deref().unwrap_or(default_namespace);
+        // An unset Helm value gives an empty one.
+        let written = metadata.namespace.as_deref().filter(|namespace| !namespace.is_empty());
+        written.map_or(Ok(()), |namespace| names::require_dns_label(namespace, "metadata.namespace"))?;
+        let namespace = written.unwrap_or(default_namespace);
         let origin = Origin {
             name: name.into(),
             namespace: (kind == Origin::NAMESPACED_KIND).then(|| namespace.into()),

@@ -58,7 +58,7 @@ impl Require {
             }),
             for_each("require.probes", &self.probes, probe),
             for_each("require.containers", &self.containers, |name, inspection, report| {
-                if pod::containers(inspection.pod).all(|container| container.name() != name) {
+                if pod::container(inspection.pod, name).is_none() {
                     // The name stands in as the value, so that one missing container shelters no other.
                     let missing = Json::from(name);
                     let list = &Place::root(&[TEMPLATE, "spec", "containers"], &missing);

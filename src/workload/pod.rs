@@ -41,6 +41,11 @@ pub fn containers(pod: &Json) -> impl Iterator<Item = Container<'_>> + Clone {
     })
 }
 
+/// The init container or regular one of this name.
+pub fn container<'a>(pod: &'a Json, name: &str) -> Option<Container<'a>> {
+    containers(pod).find(|container| container.name() == name)
+}
+
 /// Whether the pod is marked for Windows nodes, by `os.name` or by its node selector.
 pub fn is_windows(pod: &Json) -> bool {
     let selector = pod.get("nodeSelector");

@@ -4,12 +4,17 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::Text;
+
 /// One reason to reject a workload.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Violation {
     /// From the object's root, such as `spec.template.spec.containers[1].name`.
     pub field: String,
     pub policy: String,
+    /// Tells a namespaced policy from a cluster policy of the same name. Empty if the policy is gone.
+    #[serde(skip)]
+    pub policy_id: Text,
     /// Such as `reservedContainerNames` or `podSecurity.hostPorts`.
     pub rule: String,
     /// What is wrong, under which policy, and the fix.

@@ -233,3 +233,13 @@ fn no_default_is_made_if_the_record_would_not_fit() {
     assert!(answer.patch.is_null());
     answer.assert_warns("would pass 256 KiB");
 }
+
+#[test]
+fn a_reference_that_the_kubelet_will_not_expand_is_pointed_out() {
+    let policy = defaults(
+        "{containers: [{fill: {env: [{name: URL, value: '$(OTHER):$(HOST)'}, {name: PLAIN, value: '$$(HOST)'}]}}]}",
+    );
+    let answer = create(&policy, &deployment("{containers: [{name: app, env: [{name: HOST, value: a}]}]}"));
+    assert_eq!(answer.warnings().len(), 1);
+    answer.assert_warns("env[URL]: policy platform filled it: its $(HOST) stays unexpanded");
+}

@@ -78,7 +78,20 @@ pub struct Answer {
 }
 
 pub fn send(policies: &PolicySet, object: &Json, old: Option<&Json>, facts: &dyn Facts) -> Answer {
-    let body = body(object, old).to_string();
+    send_as("", policies, object, old, facts)
+}
+
+/// `manager` is the client's field manager.
+pub fn send_as(
+    manager: &str,
+    policies: &PolicySet,
+    object: &Json,
+    old: Option<&Json>,
+    facts: &dyn Facts,
+) -> Answer {
+    let mut body = body(object, old);
+    body.entry("request").set("options", object! {"fieldManager" => manager});
+    let body = body.to_string();
     let review = Review::parse(body.as_bytes()).expect("a well-formed review");
     let Subject::Workload(request) = &review.subject else { panic!("not a workload") };
     let verdict = decide(Phase::Mutate, request, policies, facts).expect("all facts are known");

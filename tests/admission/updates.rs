@@ -233,6 +233,25 @@ fn data_mounts_are_neither_added_moved_nor_withdrawn() {
 }
 
 #[test]
+fn neither_a_claim_of_ours_nor_its_mount_gives_way_to_scratch_space() {
+    let policy = |volume: &str, source: &str| {
+        defaults(&format!(
+            "{{volumes: [{{name: {volume}, {source}}}], containers: [{{fill: {{volumeMounts: [{{name: {volume}, mountPath: /a}}]}}}}]}}"
+        ))
+    };
+    let stored = create(&policy("data", "persistentVolumeClaim: {claimName: c}"), &plain()).object;
+    for volume in ["data", "scratch"] {
+        let answer = update(&policy(volume, "emptyDir: {}"), &new_image(&stored), &stored);
+        assert_eq!(
+            *answer.pod().get("volumes").named("data"),
+            yaml("{name: data, persistentVolumeClaim: {claimName: c}}")
+        );
+        assert_eq!(*answer.container("app").get("volumeMounts"), yaml("[{name: data, mountPath: /a}]"));
+        answer.assert_warns("stood back: the workload has persistent storage");
+    }
+}
+
+#[test]
 fn the_released_record_format_is_read_and_written_unchanged() {
     let policy = policies(&[
         ("platform", "{defaults: {security: {assignIds: false}, sidecars: [{name: side, image: 's:1'}]}}"),
@@ -274,9 +293,14 @@ fn the_config_digest_is_set_at_creation_and_a_new_one_brings_in_no_defaults() {
     let facts = Contents(&[("a", "one")]);
     let stored = send(&policy(""), &object, None, &facts).object;
     assert_eq!(stored, with(&object, DIGEST, "one.-"));
+    let restarted = with(&stored, DIGEST, "two.-");
     assert!(
-        send(&policy("security: {}"), &with(&stored, DIGEST, "two.-"), Some(&stored), &facts).patch.is_null()
+        send_as("fitout-restarts", &policy("security: {}"), &restarted, Some(&stored), &facts)
+            .patch
+            .is_null()
     );
+    // An export from before that restart is applied.
+    assert_eq!(send(&policy(""), &stored, Some(&restarted), &facts).object, restarted);
     assert_eq!(send(&policy(""), &object, Some(&stored), &Contents(&[("a", "two")])).object, stored);
     assert_eq!(
         send(&PolicySet::default(), &new_image(&stored), Some(&stored), &facts).object,

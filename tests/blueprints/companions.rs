@@ -81,6 +81,16 @@ fn c5_cq1_cq2_cq4_drift_is_repaired_and_other_peoples_fields_stay() {
 }
 
 #[test]
+fn cq1_a_load_balancer_stays_once_the_policy_has_no_word_on_it() {
+    let site = Site::new();
+    site.set_policy(&minio("exposeServices: {console: true}"));
+    site.await_object("Service", CONSOLE, "{spec: {type: LoadBalancer}}");
+    site.set_policy(&minio("serviceMetadata: {consoleServiceLabels: {changed: a}}"));
+    let service = site.await_object("Service", CONSOLE, "{metadata: {labels: {changed: a}}}");
+    assert_eq!(service.at(&["spec", "type"]).text(), "LoadBalancer");
+}
+
+#[test]
 fn k9_our_keys_are_repaired_and_others_stay() {
     let site = Site::new();
     site.set_policy(&nuxeo("clid: ours"));
@@ -212,6 +222,10 @@ fn a_cluster_policy_has_companions_only_beside_its_stubs() {
     assert!(other.get("ConfigMap", "wide-nuxeo-clid").is_null());
     site.delete("Deployment", "wide-web");
     site.await_object("ConfigMap", "wide-nuxeo-clid", "null");
+
+    let unnamed = with(&wide.stub(), "metadata annotations", "null");
+    other.create(&with(&unnamed, "spec template metadata annotations", "{fitout.dev/use: wide}"));
+    other.await_object("ConfigMap", "wide-nuxeo-clid", "{}");
     site.delete("ClusterWorkloadPolicy", "wide");
 }
 

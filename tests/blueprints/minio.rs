@@ -76,8 +76,9 @@ fn m4_m5_the_stateful_set_and_its_owner() {
 #[test]
 fn m6_m7_mq3_mq11_labels_and_annotations_and_who_wins() {
     let applied = "kubectl.kubernetes.io/last-applied-configuration: '{}', meta.helm.sh/release-name: x";
-    let metadata =
-        format!("labels: {{a: t, b: t, v1.min.io/pool: x}}, annotations: {{c: t, d: t, {applied}}}");
+    let metadata = format!(
+        "labels: {{a: t, b: t, v1.min.io/pool: x, app.kubernetes.io/instance: x, app.kubernetes.io/managed-by: Helm}}, annotations: {{c: t, d: t, {applied}}}"
+    );
     let built = minio("").outer("metadata", &metadata).pool("labels: {b: p}, annotations: {d: p}").built();
     let common = "a: t, b: p, v1.min.io/tenant: t, v1.min.io/pool: p";
     is(built.metadata().get("labels"), &format!("{{{common}, v1.min.io/console: t-console}}"));

@@ -61,4 +61,5 @@ fn m24_m25_a_security_policy_hardens_the_defaults_and_leaves_a_whole_context_alo
     is(whole.main().get("securityContext"), "{runAsGroup: 8}");
     let legacy = hardened("legacySecurityContext: true");
     assert!(legacy.pod().get("securityContext").is_null() && legacy.main().get("securityContext").is_null());
+    legacy.assert_warns("seccompProfile: policy platform stood back: the blueprint decides it");
 }

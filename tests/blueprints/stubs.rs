@@ -156,3 +156,39 @@ fn storage_that_is_added_to_an_existing_node_set_with_a_claim_stands_back() {
     assert_eq!(built.mounts(), ["binaries /var/lib/nuxeo/binaries"]);
     built.assert_warns("volumes[data]: policy r stood back: the workload has persistent storage");
 }
+
+#[test]
+fn nuxeo_is_never_pointed_at_a_binary_store_that_is_not_mounted() {
+    let data = "{storageType: Data, size: 1Gi}";
+    let stored = nuxeo("").node_set(&format!("storage: [{data}]")).built().object;
+    let grown = nuxeo("").node_set(&format!("storage: [{data}, {{storageType: Binaries, size: 1Gi}}]"));
+    let refusal = grown.update(&touched(&stored), &stored).violations.join("\n");
+    assert!(
+        refusal.contains("stores data at /var/lib/nuxeo/binaries, where this workload has no data mount"),
+        "{refusal}"
+    );
+
+    let volumes = "[{name: binaries, persistentVolumeClaim: {claimName: r-binaries-pvc}}]";
+    let containers = "[{name: nuxeo, volumeMounts: [{name: binaries, mountPath: /var/lib/nuxeo/binaries}]}]";
+    let stub = with(
+        &with(&grown.stub(), &format!("{POD} volumes"), volumes),
+        &format!("{POD} containers"),
+        containers,
+    );
+    assert_eq!(
+        grown.update(&stub, &stored).allowed().value("NUXEO_BINARY_STORE"),
+        "/var/lib/nuxeo/binaries/binaries"
+    );
+}
+
+#[test]
+fn settings_that_multiply_past_a_limit_are_refused() {
+    let each = |count: usize, item: &str| {
+        Vec::from_iter((0..count).map(|index| format!("{{name: p{index}, {item}}}"))).join(", ")
+    };
+    let pools = each(5, &format!("servers: 1024, volumesPerServer: 1, volumeClaimTemplate: {CLAIM}"));
+    minio(&format!("pools: [{pools}]")).refuses("pools: makes more than 4096 servers");
+    let sidecar = format!("containers: [{{name: side, image: s, args: [{}]}}]", "x".repeat(100_000));
+    nuxeo(&format!("{sidecar}, nodeSets: [{}]", each(64, "replicas: 1")))
+        .refuses("nodeSets[20]: makes more than 2 MiB");
+}

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::install::{CONFIGURATIONS, Install, NAMESPACE, Replica, SECRET, chart};
-use crate::support::{eventually, wait_until};
+use crate::support::{Fitout, eventually, wait_until};
 
 /// Waits, and all the while every replica must verify against every webhook's bundle.
 fn without_a_gap(install: &Install, replicas: &[Replica], what: &str, condition: impl Fn() -> bool) {
@@ -74,4 +74,13 @@ fn a_deleted_or_garbled_secret_heals_and_leaves_are_renewed_with_no_gap() {
     assert_eq!(authorities(&install), 1);
     assert!(replicas.iter().all(|replica| !replica.verifies_against(&bundle)));
     assert!(replicas.iter().all(|replica| !replica.process.log().contains("PRIVATE KEY")));
+}
+
+#[test]
+fn a_replica_gets_ready_under_a_leader_whose_certificate_comes_from_elsewhere() {
+    let install = Install::new(&[]);
+    let older = Fitout::in_cluster(&install.kubeconfig, &[]);
+    wait_until("it to lead", || older.admin.get("/metrics").body.contains("fitout_leader 1"));
+    let [replica] = install.start();
+    assert!(!replica.leads() && install.bundles().iter().all(|bundle| replica.verifies_against(bundle)));
 }

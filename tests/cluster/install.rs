@@ -21,7 +21,7 @@ pub fn chart() -> String {
 
 pub struct Install {
     pub plane: ControlPlane,
-    kubeconfig: PathBuf,
+    pub kubeconfig: PathBuf,
 }
 
 pub struct Replica {

@@ -41,6 +41,11 @@ fn each_policy_counts_the_workloads_that_wait_for_it_or_break_it() {
     }
 
     apply("region", region("us"));
+    // A namespaced policy that is broken must not count against its namesake.
+    let namesake = json!({"apiVersion": "fitout.dev/v1alpha1", "kind": "WorkloadPolicy", "metadata": {"name": "lenient"},
+        "spec": {"mode": "Warn", "rules": {"require": {"labels": ["absent"]}}}});
+    plane.create(namespace, &namesake).json();
+    apply("lenient", json!({"rules": {"reservedContainerNames": ["unused"]}}));
     apply("teams", json!({"mode": "Warn", "rules": {"require": {"labels": ["team", "team-lead"]}}}));
     apply("owners", json!({"rules": {"require": {"labels": ["team"]}}}));
     apply(
@@ -53,6 +58,7 @@ fn each_policy_counts_the_workloads_that_wait_for_it_or_break_it() {
         ("owners", [0, 5]),
         ("reload", [5, 0]),
         ("security", [0, 0]),
+        ("lenient", [0, 0]),
     ] {
         expect(name, counts);
     }

@@ -10,7 +10,7 @@ mod tls;
 use super::Under;
 use super::application::Application;
 use super::companion::Companion;
-use super::settings::{decode, given, require_policy_name};
+use super::settings::{decode, given, require_policy_name, require_room};
 use crate::builders::Origin;
 use crate::workload::{Invalid, Json, names, require};
 use settings::Pool;
@@ -21,6 +21,8 @@ const CONSOLE_LABEL: &str = "v1.min.io/console";
 const CLIENT_SERVICE: &str = "minio";
 const API_PORT: u16 = 9000;
 const SFTP_PORT: u16 = 8022;
+/// Each may get a name in the certificate.
+const MOST_SERVERS: usize = 4096;
 /// Any longer, and the revision label that Kubernetes gives a StatefulSet's pods is invalid.
 const LONGEST_STATEFUL_SET: usize = 52;
 
@@ -90,7 +92,8 @@ impl Minio<'_> {
         for (index, pool) in tenant.pools.iter().enumerate() {
             self.check_pool(pool).under(format!("pools[{index}]"))?;
         }
-        Ok(())
+        let servers = tenant.pools.iter().map(|pool| pool.servers as usize).sum();
+        require_room(servers, MOST_SERVERS, "servers").under("pools")
     }
 
     fn check_pool(&self, pool: &Pool) -> Result<(), Invalid> {

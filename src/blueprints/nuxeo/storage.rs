@@ -65,7 +65,9 @@ impl Node<'_> {
             }
         };
         self.assembly.attach(volume("volumeSource", name, &source)?, mount(name, folder))?;
-        variable.map_or(Ok(()), |variable| self.assembly.add_env(variable))
+        let Some(variable) = variable else { return Ok(()) };
+        self.terms.data_paths.push(folder.into());
+        self.assembly.add_env(variable)
     }
 
     /// Returns the volume source for it.

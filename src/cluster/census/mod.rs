@@ -120,12 +120,8 @@ impl Standing {
                 );
             }
         }
-        let broken = [&mutated, &validated].into_iter().flat_map(|verdict| {
-            let is_broken = |policy: &&Policy| {
-                verdict.tolerated.iter().any(|violation| violation.policy == policy.name())
-            };
-            verdict.policies.iter().filter_map(by_id).filter(is_broken)
-        });
+        let broken = mutated.tolerated.iter().chain(&validated.tolerated);
+        let broken = broken.filter_map(|violation| by_id(&violation.policy_id));
         Ok(Standing { waiting, violating: broken.map(key).collect() })
     }
 }

@@ -41,7 +41,13 @@ pub type Present = Arc<dyn Fn(Pair) -> Result<()> + Send + Sync>;
 type Watched<K> = watch::Sender<Option<Option<K>>>;
 
 trait Configuration:
-    Resource<DynamicType = (), Scope = ClusterResourceScope> + Clone + Debug + DeserializeOwned + Send + 'static
+    Resource<DynamicType = (), Scope = ClusterResourceScope>
+    + Clone
+    + Debug
+    + DeserializeOwned
+    + Send
+    + Sync
+    + 'static
 {
     fn clients(&self) -> impl Iterator<Item = (&str, &WebhookClientConfig)>;
 }
@@ -145,7 +151,8 @@ impl Keeper<'_> {
             self.cluster.trusted.send_replace(true);
             self.published.get_or_insert_with(|| (stored.clone(), Instant::now()));
         }
-        if !self.cluster.is_leader() {
+        // A replica that is not ready helps itself: the leader may be an older one with certificates from elsewhere.
+        if !self.cluster.is_leader() && *self.cluster.trusted.borrow() {
             return Ok(());
         }
         let published = self.published.as_ref().map_or(Duration::ZERO, |(_, since)| since.elapsed());

@@ -4,7 +4,7 @@
 //! moment the leaf of every replica verifies against the bundle of every API server.
 
 use std::collections::BTreeMap;
-use std::net::IpAddr;
+
 use std::time::Duration;
 
 use anyhow::Result;
@@ -90,12 +90,12 @@ impl Material {
         };
         next.trusted.retain(|signer| !signer.is_expired(now));
         let published = if next.trusted == self.trusted { published } else { Duration::ZERO };
-        let dns_names = || settings.names.iter().filter(|name| name.parse::<IpAddr>().is_err());
+
         let usable = next
             .leaf
             .as_ref()
             .map(|leaf| &leaf.certificate)
-            .filter(|leaf| !leaf.is_expired(now) && leaf.dns_names.iter().eq(dns_names()));
+            .filter(|leaf| !leaf.is_expired(now) && leaf.is_for(&settings.names));
         let needs_leaf = match usable {
             Some(leaf) if leaf.is_signed_by(&authority.certificate) => {
                 if published >= settings.overlap() {

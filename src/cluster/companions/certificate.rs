@@ -76,7 +76,7 @@ impl Pass<'_> {
         let signers = trusted(&authority, now)?;
         let is_current = |Pair { certificate, .. }: &Pair| {
             !certificate.is_due(now)
-                && certificate.dns_names == wanted.hosts
+                && certificate.is_for(&wanted.hosts)
                 && signers.iter().any(|signer| certificate.is_signed_by(signer))
         };
         let leaf = match leaf.filter(is_current) {

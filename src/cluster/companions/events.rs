@@ -8,11 +8,8 @@ use tracing::{info, warn};
 
 use super::objects::Identity;
 use crate::builders::Origin;
-use crate::cluster::tasks::{call, describe};
+use crate::cluster::tasks::record_event;
 use crate::cluster::{Cluster, MANAGER};
-
-/// The API server's limit on an Event's note, in bytes.
-const LONGEST_NOTE: usize = 1024;
 
 #[derive(Clone)]
 pub struct Report {
@@ -40,7 +37,7 @@ impl Events {
     pub async fn publish(&mut self, namespace: &str, reports: Vec<Report>) {
         let known = self.known.remove(namespace).unwrap_or_default();
         for Report { policy, companion: (kind, name), reason, note, is_problem } in reports {
-            let mut note = format!("{kind} {name} {note}");
+            let note = format!("{kind} {name} {note}");
             if is_problem {
                 self.known.entry(namespace.into()).or_default().insert(note.clone());
                 if known.contains(&note) {
@@ -50,7 +47,7 @@ impl Events {
             } else {
                 info!(namespace, reason, note, "changed a companion");
             }
-            note.truncate(note.floor_char_boundary(LONGEST_NOTE));
+
             let reference = |api_version: &str, kind: &str, name: &str| ObjectReference {
                 api_version: Some(api_version.into()),
                 kind: Some(kind.into()),
@@ -71,9 +68,7 @@ impl Events {
                 action: "KeepCompanion".into(),
                 secondary: policy.is_some().then(|| companion.clone()),
             };
-            if let Err(error) = call(self.recorder.publish(&event, &policy.unwrap_or(companion))).await {
-                warn!(namespace, error = describe(&error.into()), "cannot record an Event");
-            }
+            record_event(&self.recorder, event, &policy.unwrap_or(companion)).await;
         }
     }
 }

@@ -7,23 +7,24 @@ mod pass;
 mod usage;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::fmt::Debug;
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 use futures::future::join_all;
-use k8s_openapi::NamespaceResourceScope;
-use k8s_openapi::api::apps::v1::{Deployment, StatefulSet};
-use k8s_openapi::api::core::v1::{ConfigMap, PersistentVolumeClaim, Secret, Service, ServiceAccount};
-use kube::core::{ObjectMeta, PartialObjectMeta};
+use kube::api::{ApiResource, DynamicObject};
+use kube::core::DynamicResourceScope;
 use kube::runtime::watcher::{Config, Event};
 use kube::{Api, Resource};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::Cluster;
+use super::resources::{Metadata, WORKLOAD_PAGE, core_resource, resource};
 use crate::blueprints::USE;
+use crate::policy::matching::Candidate;
+use crate::workload::{Json, Kind, NULL};
 use events::Events;
 
 /// The label that names a companion's policy.
@@ -103,50 +104,76 @@ struct Scope<'a> {
 
 impl Scope<'_> {
     async fn follow_all(self) {
-        let (ours, all) = (|| Config::default().labels(COMPANION_OF), Config::default);
+        let companions = [
+            ("companion services", "Service"),
+            ("companion configmaps", "ConfigMap"),
+            ("companion secrets", "Secret"),
+            ("companion claims", "PersistentVolumeClaim"),
+            ("companion serviceaccounts", "ServiceAccount"),
+        ];
+        let stubs = [("stub deployments", Kind::Deployment), ("stub statefulsets", Kind::StatefulSet)];
         tokio::join!(
-            self.follow::<Service>("companion services", ours()),
-            self.follow::<ConfigMap>("companion configmaps", ours()),
-            self.follow::<Secret>("companion secrets", ours()),
-            self.follow::<PersistentVolumeClaim>("companion claims", ours()),
-            self.follow::<ServiceAccount>("companion serviceaccounts", ours()),
-            self.follow::<Deployment>("stub deployments", all()),
-            self.follow::<StatefulSet>("stub statefulsets", all()),
+            join_all(companions.map(|(what, kind)| self.follow_companions(what, kind))),
+            join_all(stubs.map(|(what, kind)| self.follow_workloads(what, kind))),
         );
     }
 
-    async fn follow<K>(self, what: &'static str, config: Config)
-    where
-        K: Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + Debug + Send + 'static,
-    {
+    fn api<K: Resource<DynamicType = ApiResource, Scope = DynamicResourceScope>>(
+        self,
+        resource: &ApiResource,
+    ) -> Api<K> {
         let client = self.cluster.client.clone();
-        let api: Api<PartialObjectMeta<K>> = match self.namespace {
-            Some(namespace) => Api::namespaced(client, namespace),
-            None => Api::all(client),
-        };
-        let handle = |event: Event<PartialObjectMeta<K>>| {
-            if let Event::Apply(object) | Event::InitApply(object) | Event::Delete(object) = event {
-                self.notice(object.metadata);
-            }
-        };
-        self.cluster.watch(what, api, config, handle).await
+        match self.namespace {
+            Some(namespace) => Api::namespaced_with(client, namespace, resource),
+            None => Api::all_with(client, resource),
+        }
     }
 
-    /// Any workload beside companions matters, since it may be the last that refers to one.
-    fn notice(self, object: ObjectMeta) {
-        let is_companion = object.labels.is_some_and(|labels| labels.contains_key(COMPANION_OF));
-        let namespace = object.namespace.unwrap_or_default();
-        let requested =
-            object.annotations.and_then(|mut annotations| annotations.remove(USE)).unwrap_or_default();
-        if !requested.is_empty() {
+    async fn follow_companions(self, what: &'static str, kind: &str) {
+        let mut handle = |event: Event<Metadata>| {
+            if let Event::Apply(object) | Event::InitApply(object) | Event::Delete(object) = event {
+                self.notice(object.metadata.namespace.unwrap_or_default(), true);
+            }
+        };
+        self.cluster
+            .watch(what, self.api(&core_resource(kind)), Config::default().labels(COMPANION_OF), &mut handle)
+            .await
+    }
+
+    /// Whole objects, since the pod template may be what names the policy.
+    async fn follow_workloads(self, what: &'static str, kind: Kind) {
+        let mut handle = |event: Event<DynamicObject>| {
+            if let Event::Apply(object) | Event::InitApply(object) | Event::Delete(object) = event {
+                self.notice_workload(kind, object);
+            }
+        };
+        self.cluster
+            .watch(what, self.api(&resource(kind)), Config::default().page_size(WORKLOAD_PAGE), &mut handle)
+            .await
+    }
+
+    fn notice_workload(self, kind: Kind, object: DynamicObject) {
+        let namespace = object.metadata.namespace.unwrap_or_default();
+        let annotations = &Json::from(object.metadata.annotations);
+        let pod_annotations = &Json::from(object.data["spec"]["template"]["metadata"]["annotations"].clone());
+        let candidate =
+            Candidate { kind, namespace: &namespace, labels: &NULL, annotations, pod_annotations };
+        if candidate.names(USE).next().is_some() {
             self.requesting.send_if_modified(|all| all.insert(namespace.clone()));
         }
         let policies = self.cluster.policies.current();
-        let mut named = requested.split(',').flat_map(|name| policies.named(&namespace, name.trim()));
-        let is_stub = named.any(|policy| policy.blueprint.is_some());
+        let is_stub = candidate
+            .names(USE)
+            .flat_map(|name| policies.named(&namespace, name))
+            .any(|policy| policy.blueprint.is_some());
+        self.notice(namespace, is_stub);
+    }
+
+    /// Any change beside companions matters, since a workload may be the last that refers to one.
+    fn notice(self, namespace: String, is_ours: bool) {
         self.schedule.send_if_modified(|all| {
-            let matters = is_companion || is_stub || all.contains_key(&namespace);
-            all.extend(matters.then(|| (namespace.clone(), Instant::now())));
+            let matters = is_ours || all.contains_key(&namespace);
+            all.extend(matters.then(|| (namespace, Instant::now())));
             matters
         });
     }

@@ -142,6 +142,10 @@ impl<'a> Objects<'a> {
             if !is_ours(live) {
                 return Ok(Change::Foreign);
             }
+            // An apply that lacks a type which we had set would release the Service's load balancer.
+            if kind == "Service" && wanted.at(&["spec", "type"]).is_null() {
+                wanted.entry("spec").set("type", live.at(&["spec", "type"]));
+            }
             // An apply merges ports by number, so it would keep a stray one beside ours.
             let ports = wanted.at(&["spec", "ports"]);
             if !covers(live.at(&["spec", "ports"]), ports) {

@@ -98,7 +98,7 @@ async fn follow_kind(cluster: &Cluster, plural: &'static str) {
         (key, Entry::new(object, before.as_ref()))
     };
     let mut listed = Entries::new();
-    let handle = |event| match event {
+    let mut handle = |event| match event {
         Event::Init => listed.clear(),
         Event::InitApply(object) => listed.extend([entry(object)]),
         Event::InitDone => cluster.change_policies(|all| {
@@ -111,7 +111,9 @@ async fn follow_kind(cluster: &Cluster, plural: &'static str) {
         }
         Event::Delete(object) => cluster.change_policies(|all| drop(all.remove(&object.key()))),
     };
-    cluster.watch(plural, PolicyObject::all(&cluster.client, is_namespaced), Config::default(), handle).await
+    cluster
+        .watch(plural, PolicyObject::all(&cluster.client, is_namespaced), Config::default(), &mut handle)
+        .await
 }
 
 impl Cluster {

@@ -13,14 +13,15 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use futures::{StreamExt, future, stream};
-use k8s_openapi::api::core::v1::{ConfigMap, Secret};
-use kube::api::{ApiResource, DynamicObject, GroupVersionKind, PartialObjectMeta};
+
+use kube::api::DynamicObject;
 use kube::runtime::watcher::{Config, Event};
 use kube::{Api, ResourceExt};
 use tokio::sync::watch;
 use tracing::warn;
 
 use super::Cluster;
+use super::resources::{Metadata, WORKLOAD_PAGE, core_resource, resource};
 use super::tasks::describe;
 use crate::workload::references::{ConfigKind, Reference};
 use crate::workload::{Kind, Text};
@@ -32,7 +33,6 @@ use ledger::Ledger;
 /// A Job's pods read their configuration afresh, so CronJobs need no restart.
 const KINDS: [Kind; 3] = [Kind::Deployment, Kind::StatefulSet, Kind::DaemonSet];
 /// One page of a list is all that is held whole.
-const WORKLOAD_PAGE: u32 = 50;
 const METADATA_PAGE: u32 = 200;
 const CONCURRENT_READS: usize = 4;
 /// How often the ledger is asked what is due, and the least time between two restarts of any workloads.
@@ -71,8 +71,8 @@ pub async fn run(cluster: Arc<Cluster>) -> Result<()> {
     let restarter = Restarter { cluster: &cluster, key, ledger: Mutex::default() };
     tokio::select! {
         _ = future::join_all(KINDS.map(|kind| restarter.follow_workloads(kind))) => Ok(()),
-        () = restarter.follow_sources::<ConfigMap>(ConfigKind::ConfigMap, "configmaps") => Ok(()),
-        () = restarter.follow_sources::<Secret>(ConfigKind::Secret, "secrets") => Ok(()),
+        () = restarter.follow_sources(ConfigKind::ConfigMap, "configmaps") => Ok(()),
+        () = restarter.follow_sources(ConfigKind::Secret, "secrets") => Ok(()),
         outcome = restarter.work() => outcome,
         _ = keys.changed() => bail!("the key of config digests was replaced"),
     }
@@ -84,10 +84,6 @@ struct Restarter<'a> {
     ledger: Mutex<Ledger>,
 }
 
-fn resource(kind: Kind) -> ApiResource {
-    ApiResource::from_gvk_with_plural(&GroupVersionKind::gvk(kind.group(), "v1", kind.name()), kind.plural())
-}
-
 impl Restarter<'_> {
     fn ledger(&self) -> MutexGuard<'_, Ledger> {
         self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
@@ -96,16 +92,15 @@ impl Restarter<'_> {
     async fn follow_workloads(&self, kind: Kind) {
         let api = Api::<DynamicObject>::all_with(self.cluster.client.clone(), &resource(kind));
         let config = Config::default().page_size(WORKLOAD_PAGE);
-        self.cluster.watch(kind.plural(), api, config, |event| self.ledger().note_workload(kind, event)).await
+        self.cluster
+            .watch(kind.plural(), api, config, &mut |event| self.ledger().note_workload(kind, event))
+            .await
     }
 
     /// Only metadata is watched, so the data of an object that no tracked workload reads is never fetched.
-    async fn follow_sources<K>(&self, kind: ConfigKind, what: &'static str)
-    where
-        K: kube::Resource<DynamicType = ()> + Clone + std::fmt::Debug + Send + 'static,
-    {
-        let api = Api::<PartialObjectMeta<K>>::all(self.cluster.client.clone());
-        let handle = |event: Event<PartialObjectMeta<K>>| {
+    async fn follow_sources(&self, kind: ConfigKind, what: &'static str) {
+        let api = Api::all_with(self.cluster.client.clone(), &core_resource(&format!("{kind:?}")));
+        let mut handle = |event: Event<Metadata>| {
             if let Event::InitApply(object) | Event::Apply(object) | Event::Delete(object) = event {
                 let source = Source {
                     kind,
@@ -115,7 +110,7 @@ impl Restarter<'_> {
                 self.ledger().note_version(&source, &object.resource_version().unwrap_or_default());
             }
         };
-        self.cluster.watch(what, api, Config::default().page_size(METADATA_PAGE), handle).await
+        self.cluster.watch(what, api, Config::default().page_size(METADATA_PAGE), &mut handle).await
     }
 
     async fn work(&self) -> Result<()> {

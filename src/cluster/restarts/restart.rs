@@ -16,19 +16,16 @@ use super::key::Key;
 use super::ledger::{Stamp, WorkloadId};
 use super::{RETRY, Restarter, TICK, resource};
 use crate::admission::{authors_part, defaulting_policies};
-use crate::builders::restart_on_change::{ANNOTATION, Restarts};
+use crate::builders::restart_on_change::{ANNOTATION, FIELD_MANAGER, Restarts};
 use crate::cluster::MANAGER;
-use crate::cluster::tasks::{call, describe, written};
+use crate::cluster::tasks::{call, record_event, written};
 use crate::policy::matching::Candidate;
 use crate::workload::facts::{Facts, Need};
 use crate::workload::references::{self, Reference};
 use crate::workload::{Json, Text, Workload};
 
-/// A manager of its own, so that its time in `managedFields` tells the next leader of the last restart.
-const FIELD_MANAGER: &str = "fitout-restarts";
 /// For a workload that no restart is due for. A change of its labels, or of its namespace's, shows only then.
 const RECHECK: Duration = Duration::from_secs(300);
-const NOTE_BYTES: usize = 1000;
 
 /// The content that one workload reads, just read live.
 struct Fresh<'a> {
@@ -155,8 +152,7 @@ impl Restarter<'_> {
         settings.await.map_err(|reason| anyhow!(reason))
     }
 
-    async fn announce(&self, id: &WorkloadId, object: &DynamicObject, mut note: String) {
-        note.truncate(note.floor_char_boundary(NOTE_BYTES));
+    async fn announce(&self, id: &WorkloadId, object: &DynamicObject, note: String) {
         let event = Event {
             type_: EventType::Normal,
             reason: "ConfigChanged".into(),
@@ -166,8 +162,6 @@ impl Restarter<'_> {
         };
         // A recorder that lived on would merge this with an earlier event, and keep that one's note.
         let recorder = Recorder::new(self.cluster.client.clone(), MANAGER.into());
-        if let Err(error) = call(recorder.publish(&event, &object.object_ref(&resource(id.kind)))).await {
-            warn!(error = describe(&error.into()), "cannot record a restart as an Event");
-        }
+        record_event(&recorder, event, &object.object_ref(&resource(id.kind))).await;
     }
 }

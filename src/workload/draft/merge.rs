@@ -1,6 +1,6 @@
 //! The one merge. It only fills: it never changes or removes what is there.
 
-use super::{Fill, Merge, Note, Outcome, Rank};
+use super::{Fill, Merge, Note, Outcome, Rank, policy_name};
 use crate::workload::shape::{self, List};
 use crate::workload::{Json, NULL, Text, api_defaults, record};
 
@@ -190,13 +190,28 @@ impl Merge<'_> {
         } else if field == "env" && may_import(holder, item.name()) {
             self.note(Outcome::Filled, "it overrides any value of this name from the container's envFrom");
         }
+        if field == "env"
+            && let Some(name) = later_reference(holder, &item)
+        {
+            self.note(
+                Outcome::Filled,
+                format!("its $({name}) stays unexpanded, since the author's variables come after it"),
+            );
+        }
         Some(item)
     }
 
     /// Books a fill at the current path, unless that is sealed or clashed before.
     fn fill(&mut self, value: &Json) -> bool {
-        if self.rank != Rank::Kept && self.sealed.iter().any(|sealed| self.path.starts_with(sealed)) {
-            self.note(Outcome::Preceded, "the blueprint decides it");
+        if self.rank != Rank::Kept
+            && let Some((_, sealer)) = self.sealed.iter().find(|(sealed, _)| self.path.starts_with(sealed))
+        {
+            // A namespace's own blueprint must not turn a cluster's default off unseen.
+            let is_outranked = self.rank == Rank::Cluster && policy_name(sealer) != sealer.as_str();
+            self.note(
+                if is_outranked { Outcome::StoodBack } else { Outcome::Preceded },
+                "the blueprint decides it",
+            );
             return false;
         }
         if !self.withheld.is_empty()
@@ -224,4 +239,12 @@ fn is_given(value: &Json) -> bool {
 
 fn may_import(container: &Json, variable: &str) -> bool {
     container.get("envFrom").items().iter().any(|source| variable.starts_with(source.get("prefix").text()))
+}
+
+/// A variable of the author's container that ours refers to. The kubelet expands only earlier ones.
+fn later_reference<'a>(container: &Json, variable: &'a Json) -> Option<&'a str> {
+    let pieces = variable.get("value").text().split("$$").flat_map(|piece| piece.split("$(").skip(1));
+    pieces
+        .filter_map(|piece| Some(piece.split_once(')')?.0))
+        .find(|name| container.get("env").named(name).is_set())
 }

@@ -91,7 +91,8 @@ struct Merge<'a> {
     /// The containers that we added, with the rank of their policy.
     added: Vec<(Text, Rank)>,
     were_empty: Vec<Path>,
-    sealed: Vec<Path>,
+    /// Each with the id of the policy that sealed it.
+    sealed: Vec<(Path, Text)>,
     /// The held places that some policy still has a want for.
     asked: HashSet<Path>,
     /// The fields at their API default that we have filled.
@@ -222,7 +223,7 @@ impl<'a> Draft<'a> {
 
     /// Whether this container name is free for us. If the author uses it, the workload is rejected.
     pub fn reserve(&mut self, list: &'static str, name: &str) -> bool {
-        let Some(taken) = pod::containers(self.pod()).find(|container| container.name() == name) else {
+        let Some(taken) = pod::container(self.pod(), name) else {
             return true;
         };
         let (taken_list, taken_index) = (taken.list, taken.index);
@@ -249,7 +250,7 @@ impl<'a> Draft<'a> {
 
     /// Keeps later wants away from a place below the pod spec, whether or not it is set.
     pub fn seal(&mut self, steps: &[&str]) {
-        self.merge.sealed.push(path::in_pod(steps));
+        self.merge.sealed.push((path::in_pod(steps), self.merge.policy.clone()));
     }
 
     /// Warns that a default at this place below the pod spec is not made.
@@ -264,8 +265,14 @@ impl<'a> Draft<'a> {
 
     /// Rejects the workload. `field` starts at the object's root, and `message` names the policy and the fix.
     pub fn reject(&mut self, field: impl Into<String>, rule: &str, message: String) {
-        let policy = policy_name(&self.merge.policy).into();
-        self.violations.push(Violation { field: field.into(), policy, rule: rule.into(), message });
+        let (policy, policy_id) = (policy_name(&self.merge.policy).into(), self.merge.policy.clone());
+        self.violations.push(Violation {
+            field: field.into(),
+            policy,
+            policy_id,
+            rule: rule.into(),
+            message,
+        });
     }
 
     /// Puts an earlier addition back under its own policy, unless its place is taken or its container is gone.
@@ -275,7 +282,7 @@ impl<'a> Draft<'a> {
         let before = self.merge.fills.len();
         let path = &addition.path;
         let is_free = if record::is_container(path) {
-            pod::containers(self.pod()).all(|container| container.name() != path[3])
+            pod::container(self.pod(), &path[3]).is_none()
         } else {
             !record::is_in_container(path) || path::find(&self.editable, &path[..4]).is_set()
         };

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::{Draft, Merge, Outcome, Rank, Withheld};
 use crate::workload::object::is_claim_volume;
-use crate::workload::path::{self, TEMPLATE};
+use crate::workload::path::{self, Path, TEMPLATE};
 use crate::workload::record::{Addition, Record, is_in_container};
 use crate::workload::{Json, Text, Workload, pod, shape};
 
@@ -17,6 +17,8 @@ pub struct Held {
     data_volumes: HashSet<Text>,
     /// Those of them that we added.
     ours: Vec<Addition>,
+    /// Where we added a claim or a data mount. Nothing else may take such a place.
+    data_places: HashSet<Path>,
 }
 
 impl Held {
@@ -28,11 +30,14 @@ impl Held {
         let claims = claims.into_iter().flatten().filter(|volume| is_claim_volume(volume)).map(Json::name);
         let templates = stored.claim_templates.items().iter().map(|claim| claim.get("metadata").name());
         let data_volumes = claims.chain(templates).map(Text::from).collect();
-        let mut held = Held { stored: stored.editable(), data_volumes, ours: Vec::new() };
+        let mut held =
+            Held { stored: stored.editable(), data_volumes, ours: Vec::new(), data_places: HashSet::new() };
         let additions = record.map(|record| record.additions(&held.stored)).unwrap_or_default();
         held.ours =
             additions.into_iter().filter(|addition| held.covers(&addition.path, &addition.value)).collect();
         held.follow_rename(incoming, record);
+        held.data_places =
+            held.ours.iter().map(|addition| &addition.path).filter(|path| !is_id(path)).cloned().collect();
         Some(held)
     }
 
@@ -86,7 +91,8 @@ fn is_id(path: &[Text]) -> bool {
 impl Merge<'_> {
     /// False, with a warning, if the value would add or change an id or data mount.
     pub(super) fn storage_allows(&mut self, value: &Json) -> bool {
-        let held = self.setting.held.filter(|held| self.rank != Rank::Kept && held.covers(&self.path, value));
+        let is_held = |held: &&Held| held.covers(&self.path, value) || held.data_places.contains(&self.path);
+        let held = self.setting.held.filter(|_| self.rank != Rank::Kept).filter(is_held);
         let Some(held) = held else { return true };
         self.asked.insert(self.path.clone());
         let stored = path::find(&held.stored, &self.path);
@@ -100,9 +106,8 @@ impl Merge<'_> {
     /// Gives a rebuilt container of ours the ids and data mounts that it had. A new one keeps its own ids.
     pub(super) fn align_with_storage(&mut self, container: &mut Json) {
         let Some(held) = self.setting.held else { return };
-        let mut stored = pod::containers(held.stored.at(&[TEMPLATE, "spec"]));
-        let before =
-            stored.find(|old| old.name() == container.name()).map_or(&crate::workload::NULL, |old| old.json);
+        let before = pod::container(held.stored.at(&[TEMPLATE, "spec"]), container.name())
+            .map_or(&crate::workload::NULL, |old| old.json);
         let mut changed = false;
         for id in IDS.into_iter().filter(|_| before.is_set()) {
             let (old, new) = (before.at(&["securityContext", id]), container.at(&["securityContext", id]));
