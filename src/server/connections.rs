@@ -5,6 +5,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use axum::Router;
+use http_body_util::{BodyExt, Full};
+use hyper::Response;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use hyper_util::server::conn::auto::Builder;
@@ -19,16 +21,18 @@ use tracing::{debug, warn};
 
 use super::limits;
 use super::tls::Tls;
+use super::unsent::{Total, Unsent};
 
 const SWEEP: Duration = Duration::from_secs(5);
 const ACCEPT_RETRY: Duration = Duration::from_millis(10);
 /// What a client may send on an HTTP/2 stream that nobody is reading yet.
 const STREAM_WINDOW: u32 = 64 << 10;
 
-/// When a connection was opened or last began a request.
+/// When a connection was opened or last began a request, and what it has yet to take.
 struct Activity {
     opened: Instant,
     micros_later: AtomicU64,
+    unsent: Arc<Unsent>,
 }
 
 impl Activity {
@@ -57,6 +61,19 @@ impl Open {
         self.0.retain(|(_, task)| !task.is_finished());
     }
 
+    /// Closes those with the most unsent until the rest fit.
+    fn close_fullest(&mut self) {
+        self.0.sort_by_cached_key(|(used, _)| used.unsent.bytes());
+        let mut kept = 0;
+        self.0.retain(|(used, task)| {
+            kept += used.unsent.bytes();
+            if kept > limits::ANSWER_ROOM {
+                task.abort();
+            }
+            kept <= limits::ANSWER_ROOM
+        });
+    }
+
     /// Refusing the newcomer instead would let idle connections lock the API server out.
     fn close_quietest(&mut self) {
         if let Some(quietest) = (0..self.0.len()).min_by_key(|&index| self.0[index].0.last()) {
@@ -70,7 +87,7 @@ pub async fn serve(listener: TcpListener, tls: Option<Tls>, routes: Router, stop
     let limit = if tls.is_some() { limits::CONNECTIONS } else { limits::ADMIN_CONNECTIONS };
     let (mut open, shutdown, mut sweep) =
         (Open::default(), GracefulShutdown::new(), tokio::time::interval(SWEEP));
-    let mut failure = None;
+    let (mut failure, unsent) = (None, Arc::<Total>::default());
     loop {
         let accepted = tokio::select! {
             accepted = listener.accept() => accepted,
@@ -79,6 +96,10 @@ pub async fn serve(listener: TcpListener, tls: Option<Tls>, routes: Router, stop
                 if let Some(error) = failure.take() {
                     warn!(%error, "cannot accept every connection");
                 }
+                continue;
+            }
+            () = unsent.is_over.notified() => {
+                open.close_fullest();
                 continue;
             }
             () = stop.cancelled() => break,
@@ -97,7 +118,11 @@ pub async fn serve(listener: TcpListener, tls: Option<Tls>, routes: Router, stop
             }
         };
         let _best_effort = stream.set_nodelay(true);
-        let activity = Arc::new(Activity { opened: Instant::now(), micros_later: AtomicU64::new(0) });
+        let activity = Arc::new(Activity {
+            opened: Instant::now(),
+            micros_later: AtomicU64::new(0),
+            unsent: Unsent::new(&unsent),
+        });
         let connection =
             Connection { routes: routes.clone(), activity: activity.clone(), shutdown: shutdown.watcher() };
         let task = match tls.as_ref().map(Tls::acceptor) {
@@ -119,7 +144,9 @@ struct Connection {
 
 impl Connection {
     async fn speak_tls(self, stream: TcpStream, acceptor: TlsAcceptor) {
-        match tokio::time::timeout(limits::HANDSHAKE, Box::pin(acceptor.accept(stream))).await {
+        let handshake =
+            Box::pin(acceptor.accept_with(stream, |tls| tls.set_buffer_limit(Some(limits::TLS_QUEUE))));
+        match tokio::time::timeout(limits::HANDSHAKE, handshake).await {
             Ok(Ok(stream)) => {
                 let is_http2 = stream.get_ref().1.alpn_protocol() == Some(b"h2");
                 self.speak(Box::new(stream), is_http2).await;
@@ -143,7 +170,13 @@ impl Connection {
         let Connection { routes, activity, shutdown } = self;
         let service = service_fn(move |request| {
             activity.touch();
-            routes.clone().call(request)
+            let (responding, unsent) = (routes.clone().call(request), activity.unsent.clone());
+            async move {
+                let Ok(response) = responding.await;
+                let (head, body) = response.into_parts();
+                let answer = unsent.count(body.collect().await?.to_bytes());
+                Ok::<_, axum::Error>(Response::from_parts(head, Full::new(answer)))
+            }
         });
         if let Err(error) = shutdown.watch(builder.serve_connection(TokioIo::new(stream), service)).await {
             debug!(%error, "a connection failed");

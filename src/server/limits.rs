@@ -30,8 +30,15 @@ pub const REVIEW_WEIGHT: usize = 500_000;
 /// Lower, since compiling copies a policy several times.
 pub const POLICY_WEIGHT: usize = 100_000;
 
+/// For all answers that clients have not taken yet. Past it, the connection that holds the most is closed.
+pub const ANSWER_ROOM: usize = 8 << 20;
+/// What TLS may queue for one connection beyond that.
+pub const TLS_QUEUE: usize = 16 << 10;
+
 /// Of a pod template. Each gets defaults of its own, which take a hundred times the bytes that declare it.
 pub const CONTAINERS: usize = 5000;
+/// Of a container's name, which every warning about the container repeats. Kubernetes allows 63.
+pub const NAME_BYTES: usize = 253;
 
 /// Log lines that standard error has not taken yet. Past it, lines are dropped and counted.
 pub const LOG_BYTES: usize = 1 << 20;

@@ -10,6 +10,7 @@ pub mod log;
 mod metrics;
 mod review;
 mod tls;
+mod unsent;
 
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -21,7 +21,7 @@ use crate::admission::wire::{self, Outcome, Review, Subject};
 use crate::admission::{self, Phase, Verdict};
 use crate::policy::{Policy, PolicySet};
 use crate::workload::facts::{Facts, Offline};
-use crate::workload::{Json, Text, pod};
+use crate::workload::{Json, Text, Workload, pod};
 
 const GREETING: &str = concat!(
     "fitout ",
@@ -161,9 +161,8 @@ async fn decide(server: &Server, phase: Phase, body: &[u8], weight: usize, summa
         Subject::Workload(request) => {
             (summary.kind, summary.is_update) = (Some(request.object.kind.name()), request.old.is_some());
             (summary.namespace, summary.name) = (request.namespace.clone(), request.object.name.clone());
-            let mut versions = request.old.iter().chain([&request.object]);
-            if versions.any(|workload| pod::containers(workload.pod()).nth(limits::CONTAINERS).is_some()) {
-                let message = format!("{}: has over 5,000 containers", request.object.kind.template_field());
+            if let Some(excess) = request.old.iter().chain([&request.object]).find_map(excess) {
+                let message = format!("{}: {excess}", request.object.kind.template_field());
                 return Err(Failure { outcome: Outcome::Denied.name(), message });
             }
             let decision = |policies: &PolicySet, facts: &dyn Facts| {
@@ -193,6 +192,14 @@ async fn decide(server: &Server, phase: Phase, body: &[u8], weight: usize, summa
         Subject::Policy { .. } | Subject::Other => {}
     }
     Ok((Outcome::Allowed, wire::answer(&review.uid, None, &Verdict::default())))
+}
+
+/// What puts a pod template past our limits.
+fn excess(workload: &Workload) -> Option<&'static str> {
+    pod::containers(workload.pod()).enumerate().find_map(|(index, container)| match container.name().len() {
+        _ if index == limits::CONTAINERS => Some("has over 5,000 containers"),
+        length => (length > limits::NAME_BYTES).then_some("has a container whose name is over 253 bytes"),
+    })
 }
 
 /// A bad policy that got in can still be labelled, and have its finalizers removed.

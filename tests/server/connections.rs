@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
+use hyper::client::conn::http2;
 use hyper_util::rt::{TokioExecutor, TokioIo};
 
 use crate::socket::{Socket, head, trusting};
@@ -16,6 +17,22 @@ fn http2_config(server: &Fitout) -> rustls::ClientConfig {
     let mut config = trusting(&server.authority).with_no_client_auth();
     config.alpn_protocols = vec![b"h2".into()];
     config
+}
+
+/// `window` is how much of each answer the server may send before it is read.
+async fn open_http2(server: &Fitout, window: u32) -> http2::SendRequest<Full<Bytes>> {
+    let connector = tokio_rustls::TlsConnector::from(std::sync::Arc::new(http2_config(server)));
+    let stream = tokio::net::TcpStream::connect(server.webhook.address).await.expect("fitout listens");
+    let stream =
+        connector.connect(server.webhook.address.ip().into(), stream).await.expect("a TLS handshake");
+    let mut builder = http2::Builder::new(TokioExecutor::new());
+    let (sender, connection) = builder
+        .initial_stream_window_size(window)
+        .handshake(TokioIo::new(stream))
+        .await
+        .expect("an HTTP/2 handshake");
+    tokio::spawn(connection);
+    sender
 }
 
 fn assert_exits_cleanly(server: &mut Fitout) {
@@ -51,16 +68,7 @@ fn an_idle_connection_outlives_the_api_servers_90_seconds_but_a_stalled_one_is_e
 #[tokio::test]
 async fn http2_serves_many_reviews_on_one_connection() {
     let server = serve(&[]);
-    let (address, connector) = (
-        server.webhook.address,
-        tokio_rustls::TlsConnector::from(std::sync::Arc::new(http2_config(&server))),
-    );
-    let stream =
-        connector.connect(address.ip().into(), tokio::net::TcpStream::connect(address).await.unwrap());
-    let handshake =
-        hyper::client::conn::http2::handshake(TokioExecutor::new(), TokioIo::new(stream.await.unwrap()));
-    let (sender, connection) = handshake.await.unwrap();
-    tokio::spawn(connection);
+    let (address, sender) = (server.webhook.address, open_http2(&server, 1 << 20).await);
     // Ordinary and large bodies side by side.
     let reviews = [0, 100_000, 1_000_000].repeat(10).into_iter().map(async |padding| {
         let review = ordinary_review();
@@ -72,6 +80,26 @@ async fn http2_serves_many_reviews_on_one_connection() {
         assert_eq!(answer["response"]["patchType"], "JSONPatch");
     });
     futures::future::join_all(reviews).await;
+}
+
+#[tokio::test]
+async fn a_client_that_takes_no_answers_is_closed_at_8_mib_and_one_that_does_is_not() {
+    let server = serve(&[]);
+    let mut review = ordinary_review();
+    review["request"]["object"]["spec"]["template"]["spec"]["containers"] =
+        (0..1000).map(|index| serde_json::json!({"name": format!("c{index}")})).collect();
+    let request = hyper::Request::post(format!("https://{}/mutate", server.webhook.address));
+    let request = request.body(Full::new(Bytes::from(review.to_string()))).unwrap();
+    let (mut deaf, mut reading) = (open_http2(&server, 1).await, open_http2(&server, 1 << 20).await);
+    let (mut unread, mut length) = (Vec::new(), 0);
+    while let Ok(response) = deaf.send_request(request.clone()).await {
+        unread.push(response);
+        length =
+            reading.send_request(request.clone()).await.unwrap().collect().await.unwrap().to_bytes().len();
+        assert!(unread.len() * length < 9 << 20, "the connection is still open");
+    }
+    assert!(unread.len() * length > 7 << 20, "closed after {} answers of {length} bytes", unread.len());
+    assert!(reading.send_request(request).await.unwrap().status().is_success());
 }
 
 #[test]

@@ -85,15 +85,27 @@ fn a_body_that_would_parse_into_too_much_is_refused() {
     let answer = server.webhook.post("/mutate", &review("shop", &crowded, None)).json();
     assert_eq!(answer["response"]["status"]["message"], "spec.template: has over 5,000 containers");
 
+    crowded["spec"]["template"]["spec"]["containers"] = json!([{"name": "x".repeat(254)}]);
+    let answer = server.webhook.post("/mutate", &review("shop", &crowded, None)).json();
+    assert_eq!(
+        answer["response"]["status"]["message"],
+        "spec.template: has a container whose name is over 253 bytes"
+    );
+
     let long_header = format!("GET / HTTP/1.1\r\nx: {}\r\n\r\n", "x".repeat(16 << 10));
     let mut socket = Socket::open(&server);
     assert!(socket.send(long_header).unwrap().response().unwrap().starts_with("HTTP/1.1 431"));
 }
 
+/// `MEMORY_CGROUP` may name the folder of a cgroup with that limit, to run the server under it.
 #[test]
 fn a_thousand_idle_or_slow_connections_and_fifty_bodies_of_16_mib_leave_reviews_answered_in_128_mib() {
     run(Command::new("prlimit").args(["--nofile=4096:", &format!("--pid={}", std::process::id())]), "").ok();
     let server = serve(&[]);
+    if let Some(cgroup) = std::env::var_os("MEMORY_CGROUP") {
+        std::fs::write(std::path::Path::new(&cgroup).join("cgroup.procs"), server.process.id().to_string())
+            .unwrap();
+    }
     let almost_whole = head(256 << 10) + &" ".repeat(255 << 10);
     let slow_header = format!("POST /mutate HTTP/1.1\r\nx: {}", "x".repeat(15 << 10));
     let starts = ["", "", "", &slow_header, &almost_whole];
