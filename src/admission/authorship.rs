@@ -6,7 +6,7 @@ use crate::builders::restart_on_change;
 use crate::workload::manifest::Manifest;
 use crate::workload::path::{self, METADATA, TEMPLATE};
 use crate::workload::record::{self, Claims, NoClaims, Record, Unreadable, Withdrawal};
-use crate::workload::{Json, MemberIndex, Text, Workload, pod, shape};
+use crate::workload::{Json, MemberIndex, Text, Workload, pod, remove_annotations, shape};
 
 /// One version of a workload, taken apart.
 pub struct Parts {
@@ -30,12 +30,7 @@ impl Parts {
         let annotations = workload.template.at(&[METADATA, "annotations"]);
         let ours = [record::ANNOTATION, restart_on_change::ANNOTATION];
         if ours.iter().any(|key| annotations.get(key).is_set()) {
-            let others = Json::object(
-                annotations.members().iter().filter(|(key, _)| !ours.contains(&key.as_str())).cloned(),
-            );
-            author
-                .entry_at(&[TEMPLATE, METADATA])
-                .set("annotations", Some(others).filter(|others| !others.is_empty()));
+            remove_annotations(author.entry_at(&[TEMPLATE, METADATA]), &ours);
         }
         Parts { editable, record: None, author, edited: Vec::new() }
     }

@@ -34,7 +34,7 @@ impl<'a> From<&'a Outcome<'a>> for Report<'a> {
         Report {
             kind: outcome.kind,
             namespace: outcome.namespace,
-            name: offline::name_of(&outcome.object.value),
+            name: output::name_of(&outcome.object.value),
             allowed: outcome.is_allowed(),
             violations: &outcome.violations,
             warnings: &outcome.warnings,

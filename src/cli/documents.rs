@@ -152,9 +152,18 @@ impl<'a> Object<'a> {
 
     /// As [`Object::place`], for a field of `seen`: this object after admission.
     pub fn place_in(&self, field: &str, seen: &Json) -> String {
-        let document = self.document;
-        let root = document.outline.get_or_init(|| Outline::of(document.part.text));
-        let own = self.indices.iter().try_fold(root, |list, &index| list.list_item(index));
-        document.part.place(own.map_or(root.line, |own| own.line_of(field, seen)))
+        let (root, own) = self.outlines();
+        self.document.part.place(own.map_or(root.line, |own| own.line_of(field, seen)))
+    }
+
+    /// A key that a mapping of this object has twice, after its `file:line`.
+    pub fn repeated_key(&self) -> Option<(String, &str)> {
+        self.outlines().1?.repeated_key().map(|(line, key)| (self.document.part.place(line), key))
+    }
+
+    /// The document's outline, and this object's within it.
+    fn outlines(&self) -> (&Outline, Option<&Outline>) {
+        let root = self.document.outline.get_or_init(|| Outline::of(self.document.part.text));
+        (root, self.indices.iter().try_fold(root, |list, &index| list.list_item(index)))
     }
 }

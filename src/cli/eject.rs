@@ -7,8 +7,8 @@ use anyhow::{Result, ensure};
 
 use super::live::{self, Cluster, Selection, Stored, Targets};
 use super::manifests::{self, Edit, Format};
-use super::offline::{self, name_of};
-use super::output::{self, note};
+use super::offline;
+use super::output::{self, name_of, note};
 use crate::admission::authors_part;
 use crate::blueprints::PART;
 use crate::builders::{ownership, restart_on_change};
@@ -16,7 +16,7 @@ use crate::policy::matching::USE;
 use crate::workload::manifest::Manifest;
 use crate::workload::path::METADATA;
 use crate::workload::record::{self, Record};
-use crate::workload::{Json, Kind, LAST_APPLIED, Workload, write_editable};
+use crate::workload::{Json, Kind, LAST_APPLIED, Workload, remove_annotations, write_editable};
 
 /// What the API server and its controllers keep in an object's metadata.
 const SERVER_FIELDS: [&str; 7] = [
@@ -82,6 +82,12 @@ fn from_files(args: &Args, paths: &[PathBuf]) -> Result<()> {
     let sources = manifests::read(paths)?;
     let documents = manifests::parse(&sources)?;
     let objects = manifests::objects(&documents)?;
+    // Or a pipe from a render that rejected something would succeed, and print nothing.
+    ensure!(
+        !objects.is_empty(),
+        "the input holds no object; if it comes from fitout render, see that command's errors"
+    );
+    offline::note_misspelt_kinds(&objects, "it is passed on as it is");
     let mut ejected = Vec::new();
     for object in &objects {
         let Some(kind) = Kind::of(&object.value).filter(|kind| has_record(*kind, &object.value)) else {
@@ -138,12 +144,6 @@ fn eject(title: &str, workload: &Workload, object: &Json, withdraw: bool) -> Res
     Ok(manifest)
 }
 
-fn remove_annotations(metadata: &mut Json, keys: &[&str]) {
-    let mut annotations = metadata.get("annotations").clone();
-    keys.iter().for_each(|key| drop(annotations.remove(key)));
-    metadata.set("annotations", Some(annotations).filter(|others| !others.is_empty()));
-}
-
 fn cautions(workload: &Workload, withdraw: bool) -> impl Iterator<Item = &'static str> {
     let record = Record::read(&workload.template).and_then(Result::ok);
     let cautions = [
@@ -154,6 +154,10 @@ fn cautions(workload: &Workload, withdraw: bool) -> impl Iterator<Item = &'stati
         (
             !withdraw && record.as_ref().is_some_and(|record| record.blueprint.is_some()),
             "its blueprint's companions are not printed; delete the policy with --cascade=orphan to keep them",
+        ),
+        (
+            withdraw && record.as_ref().is_some_and(|record| record.blueprint.is_some()),
+            "a blueprint made its containers, so this is only its stub; eject it without --withdraw",
         ),
         (
             !withdraw && Manifest::new(workload, "").is_rendered(),

@@ -9,9 +9,10 @@ use serde::Serialize;
 use super::known::{Known, lacking};
 use super::live::{self, Cluster, Refusal, Selection, Stored, Targets, World};
 use super::manifests;
-use super::offline::{self, DEFAULT_NAMESPACE, Inputs, Offline};
+use super::offline::{self, Inputs, Offline};
 use super::outlook::{Broken, Change, Outlook, When};
 use super::output::{self, Format, HEADING, Painter, note, printable};
+use super::values::{self, DEFAULT_NAMESPACE};
 use crate::admission::{self, Request, Verdict};
 use crate::builders::ownership::foreign_controller;
 use crate::policy::PolicySet;
@@ -28,7 +29,7 @@ pub struct Args {
     #[arg(long, value_name = "PATH")]
     policy: Vec<PathBuf>,
     /// For files: a label of the namespaces that have no Namespace document among them; may be repeated
-    #[arg(long, value_name = "KEY=VALUE", value_parser = offline::label)]
+    #[arg(long, value_name = "KEY=VALUE", value_parser = values::label, value_delimiter = ',')]
     namespace_label: Vec<(Text, Json)>,
     /// What to print
     #[arg(short, long, value_enum, default_value_t)]
@@ -130,7 +131,10 @@ fn of_files(inputs: &Inputs) -> Result<Vec<Explanation>> {
     let mut explanations = Vec::new();
     for object in &objects {
         let Some(kind) = Kind::of(&object.value) else { continue };
-        let Some(workload) = offline::workload(object, kind)? else { continue };
+        let Some(workload) = offline::workload(object, kind)? else {
+            note(&format!("{}: {}", object.place(""), offline::no_template(kind)));
+            continue;
+        };
         let (namespace, stored) =
             (offline.namespace_of(object), Stored { kind, object: object.value.clone() });
         let has_record = Record::text_in(&workload.template).is_set();
@@ -163,7 +167,7 @@ impl Explanation {
         Explanation {
             kind: stored.kind,
             namespace: namespace.into(),
-            name: offline::name_of(&stored.object).into(),
+            name: output::name_of(&stored.object).into(),
             remarks: Vec::from_iter(
                 is_unreadable.then_some("The record is unreadable; the next rollout writes it anew."),
             ),
@@ -252,8 +256,7 @@ impl Explanation {
             ("Violations", lines(&self.violations, Broken::to_string)),
             ("Warnings", self.warnings.clone()),
         ];
-        let mut text =
-            painter.paint(HEADING, &format!("{} {}/{}", self.kind, self.namespace, self.name)) + "\n";
+        let mut text = painter.paint(HEADING, &output::title(self.kind, &self.namespace, &self.name)) + "\n";
         text.extend(self.remarks.iter().map(|remark| format!("  {remark}\n")));
         for (heading, lines) in sections.iter().filter(|(_, lines)| !lines.is_empty()) {
             text += &format!("  {}\n", painter.paint(HEADING, heading));

@@ -4,7 +4,8 @@ use anyhow::{Result, anyhow};
 
 use super::documents::{Document, Object};
 use super::manifests::{self, Edit};
-use super::offline::{Outcome, name_of};
+use super::offline::Outcome;
+use super::output::name_of;
 use super::{policy_files, yaml};
 use crate::object;
 use crate::policy::Policy;

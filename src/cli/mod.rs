@@ -20,6 +20,7 @@ mod rollout;
 mod scaffold;
 mod serve;
 pub mod sources;
+mod values;
 pub mod yaml;
 
 use std::path::Path;

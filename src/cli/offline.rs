@@ -10,15 +10,14 @@ use rayon::prelude::*;
 
 use super::documents::Object;
 use super::known::{self, Known};
-use super::output::{BAD, DOUBTFUL, Painter, note, printable};
+use super::output::{BAD, DOUBTFUL, Painter, name_of, note, printable, title};
 use super::sources::{STDIN, Source};
+use super::values::{self, DEFAULT_NAMESPACE};
 use super::{manifests, policy_files};
 use crate::admission::{self, Request, Verdict};
 use crate::policy::{Policy, PolicySet};
 use crate::workload::facts::NAMESPACE_NAME_LABEL;
-use crate::workload::{Json, Kind, Text, Violation, Workload, names, write_editable};
-
-pub const DEFAULT_NAMESPACE: &str = "default";
+use crate::workload::{Json, Kind, Text, Violation, Workload, write_editable};
 
 #[derive(clap::Args)]
 pub struct Inputs {
@@ -26,22 +25,14 @@ pub struct Inputs {
     #[arg(long, value_name = "PATH")]
     pub policy: Vec<PathBuf>,
     /// The namespace of objects that name none
-    #[arg(short, long, default_value = DEFAULT_NAMESPACE, value_parser = namespace_name)]
+    #[arg(short, long, default_value = DEFAULT_NAMESPACE, value_parser = values::namespace)]
     pub namespace: String,
     /// A label of the namespaces that have no Namespace document in the input; may be repeated
-    #[arg(long, value_name = "KEY=VALUE", value_parser = label)]
+    #[arg(long, value_name = "KEY=VALUE", value_parser = values::label, value_delimiter = ',')]
     pub namespace_label: Vec<(Text, Json)>,
     /// Manifest files or folders, or - for standard input [default: standard input]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
-}
-
-pub fn namespace_name(text: &str) -> Result<String, &'static str> {
-    names::is_dns_label(text).then(|| text.into()).ok_or("a namespace's name is a DNS label, such as shop")
-}
-
-pub fn label(text: &str) -> Result<(Text, Json), &'static str> {
-    text.split_once('=').map(|(key, value)| (key.into(), value.into())).ok_or("write a label as KEY=VALUE")
 }
 
 impl Inputs {
@@ -77,19 +68,12 @@ impl<'a> Offline<'a> {
         let mut policies = policy_files::load(&inputs.policy, &inputs.namespace)?;
         policies.extend(configured.map(Arc::new));
         if policies.is_empty() {
-            ensure!(inputs.policy.is_empty(), "--policy names only folders without a policy file");
             policies.push(Arc::new(Policy::built_in()?));
         }
         let mut offline = Offline { inputs, policies: PolicySet::new(policies), facts: Known::now() };
         offline.note_idle_policies(objects);
         offline.learn_namespaces(objects);
-        for object in objects.iter().filter(|object| is_misspelt(&object.value)) {
-            let (place, api_version) = (object.place("kind"), object.value.get("apiVersion").text());
-            note(&format!(
-                "{place}: {api_version} has no kind {:?}, so no policy was applied",
-                object.kind()
-            ));
-        }
+        note_misspelt_kinds(objects, "no policy was applied");
         Ok(offline)
     }
 
@@ -153,9 +137,7 @@ impl<'a> Offline<'a> {
         let mut outcome =
             Outcome { object, kind, namespace, changed: None, violations: Vec::new(), warnings: Vec::new() };
         let Some(workload) = workload(object, kind)? else {
-            outcome
-                .warnings
-                .push(format!("{}: there is none, so no policy was applied", kind.template_field()));
+            outcome.warnings.push(no_template(kind));
             return Ok(outcome);
         };
         let (changed, verdict) = self.create(Request::create(namespace, workload), &object.value)?;
@@ -182,6 +164,13 @@ impl<'a> Offline<'a> {
     }
 }
 
+pub fn note_misspelt_kinds(objects: &[Object], consequence: &str) {
+    for object in objects.iter().filter(|object| is_misspelt(&object.value)) {
+        let (place, api_version) = (object.place("kind"), object.value.get("apiVersion").text());
+        note(&format!("{place}: {api_version} has no kind {:?}, so {consequence}", object.kind()));
+    }
+}
+
 /// Whether it looks like a workload or a list of a built-in group, but is none. Every other group has a dot.
 fn is_misspelt(object: &Json) -> bool {
     let spec = object.get("spec");
@@ -191,6 +180,10 @@ fn is_misspelt(object: &Json) -> bool {
         && !object.get("apiVersion").text().contains('.')
         && Kind::of(object).is_none()
         && !matches!(object.get("kind").text(), "ReplicaSet" | "ReplicationController")
+}
+
+pub fn no_template(kind: Kind) -> String {
+    format!("{}: there is none, so no policy was applied", kind.template_field())
 }
 
 /// `None` if it has no pod template, as a patch may not.
@@ -210,23 +203,13 @@ pub fn workload(object: &Object, kind: Kind) -> Result<Option<Workload<'static>>
     Ok(Some(workload))
 }
 
-/// Such as `Deployment shop/web`.
-pub fn title(kind: Kind, namespace: &str, object: &Json) -> String {
-    format!("{kind} {namespace}/{}", name_of(object))
-}
-
-pub fn name_of(object: &Json) -> &str {
-    let metadata = object.get("metadata");
-    metadata.get("name").as_str().unwrap_or(metadata.get("generateName").text())
-}
-
 impl Outcome<'_> {
     pub fn is_allowed(&self) -> bool {
         self.violations.is_empty()
     }
 
     pub fn title(&self) -> String {
-        title(self.kind, self.namespace, &self.object.value)
+        title(self.kind, self.namespace, name_of(&self.object.value))
     }
 
     /// A line for each violation and warning, in the form that editors and CI systems link to the file.

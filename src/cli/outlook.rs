@@ -76,7 +76,7 @@ impl Outlook {
             changes = Change::between(kind, &editable, waiting);
             request.object = Workload::stored(kind, whole);
             afterwards = Some(admission::validate(&request, policies, facts).map_err(lacking)?);
-            verdict.warnings.remove(0);
+            verdict.warnings.retain(|warning| warning != Verdict::WAITING);
         }
         let is_mended = |old: &Violation| {
             let same = |other: &Violation| other.policy == old.policy && other.message == old.message;

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::io::{ErrorKind, Write};
 
+use crate::workload::{Json, Kind};
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result};
@@ -84,4 +85,14 @@ impl Painter {
         let text = printable(text);
         if self.colours { format!("{style}{text}{style:#}") } else { text.into() }
     }
+}
+
+/// Such as `Deployment shop/web`.
+pub fn title(kind: Kind, namespace: &str, name: &str) -> String {
+    format!("{kind} {namespace}/{name}")
+}
+
+pub fn name_of(object: &Json) -> &str {
+    let metadata = object.get("metadata");
+    metadata.get("name").as_str().unwrap_or(metadata.get("generateName").text())
 }

@@ -13,7 +13,7 @@ use super::outlook::{Broken, Change, Outlook, When};
 use super::output::{self, BAD, DOUBTFUL, Format, Painter, count, printable};
 use crate::object;
 use crate::workload::path::{METADATA, TEMPLATE};
-use crate::workload::{Json, Kind, Workload, record, write_editable};
+use crate::workload::{Json, Kind, Workload, record, remove_annotations, write_editable};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -119,10 +119,7 @@ fn look(stored: &Stored, world: &World, painter: Painter) -> Result<Finding> {
 fn diff_to(stored: &Stored, next: &Json, painter: Painter) -> String {
     let full = [&stored.object, next].map(|object| Workload::stored(stored.kind, object).editable());
     let brief = full.clone().map(|mut editable| {
-        let metadata = editable.entry_at(&[TEMPLATE, METADATA]);
-        let mut annotations = metadata.remove("annotations");
-        annotations.remove(record::ANNOTATION);
-        metadata.set("annotations", Some(annotations).filter(|others| !others.is_empty()));
+        remove_annotations(editable.entry_at(&[TEMPLATE, METADATA]), &[record::ANNOTATION]);
         editable
     });
     let [before, after] = if brief[0] == brief[1] { full } else { brief }.map(|editable| {
@@ -180,7 +177,7 @@ impl Plan {
 
 impl Entry {
     fn text(&self, painter: Painter) -> String {
-        let title = format!("{} {}/{}", self.kind, self.namespace, self.name);
+        let title = output::title(self.kind, &self.namespace, &self.name);
         let violations = self.violations.iter().map(|broken| (BAD, "violation", broken.to_string()));
         let warnings = self.warnings.iter().map(|warning| (DOUBTFUL, "warning", warning.clone()));
         let mut text = self.diff.clone().unwrap_or_default();

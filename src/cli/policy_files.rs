@@ -14,10 +14,15 @@ use crate::workload::{Json, Text};
 
 /// The policies in these files and folders. A `WorkloadPolicy` that names no namespace gets the given one.
 ///
-/// Other Kubernetes objects may stand beside them. A path whose files hold no policy at all is an error, since
-/// it is mistyped or half written; a folder without files is not.
+/// Other Kubernetes objects may stand beside them. A path that holds no policy at all is an error, since it is
+/// mistyped or half written.
 pub fn load(paths: &[PathBuf], default_namespace: &str) -> Result<Vec<Arc<Policy>>> {
     load_with_uids(paths, default_namespace, &|_| None)
+}
+
+/// As [`load`], for a server. A folder without files is no error there, since policies may yet arrive in it.
+pub fn load_followed(paths: &[PathBuf], default_namespace: &str) -> Result<Vec<Arc<Policy>>> {
+    read(paths, default_namespace, &|_| None, true)
 }
 
 /// As [`load`], for policies that stand in for a cluster's and so take their uids.
@@ -25,6 +30,15 @@ pub(super) fn load_with_uids(
     paths: &[PathBuf],
     default_namespace: &str,
     uid: &dyn Fn(&Origin) -> Option<Text>,
+) -> Result<Vec<Arc<Policy>>> {
+    read(paths, default_namespace, uid, false)
+}
+
+fn read(
+    paths: &[PathBuf],
+    default_namespace: &str,
+    uid: &dyn Fn(&Origin) -> Option<Text>,
+    allows_empty_folders: bool,
 ) -> Result<Vec<Arc<Policy>>> {
     let mut loaded = Loaded { default_namespace, uid, policies: Vec::new(), files: HashMap::new() };
     for path in paths {
@@ -37,7 +51,7 @@ pub(super) fn load_with_uids(
             }
         }
         ensure!(
-            sources.is_empty() || loaded.policies.len() > before,
+            allows_empty_folders && sources.is_empty() || loaded.policies.len() > before,
             "{} holds no {} or {}",
             path.display(),
             Origin::CLUSTER_KIND,
@@ -63,6 +77,9 @@ struct Loaded<'a> {
 
 impl Loaded<'_> {
     fn add(&mut self, object: &Object) -> Result<()> {
+        if let Some((place, key)) = object.repeated_key() {
+            bail!("{place}: the key {key:?} comes twice, and only the last would count; merge them");
+        }
         let compile = |document: &Json| {
             Policy::compile(document, self.default_namespace)
                 .map_err(|fault| anyhow!("{}: {fault}", object.place(&fault.field)))

@@ -1,20 +1,21 @@
 //! `fitout scaffold`: a blueprint's stub workloads, and the companions that hold no secret.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 
+use super::values::{self, DEFAULT_NAMESPACE};
 use super::{manifests, output, policy_files};
 use crate::blueprints::companion::Companion;
-use crate::workload::names;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// A file or folder of policies, or - for standard input
     policy: PathBuf,
     /// The namespace to write, unless the policy names its own [default: none]
-    #[arg(short, long)]
+    #[arg(short, long, value_parser = values::namespace)]
     namespace: Option<String>,
     /// Leave out the companions, as when `fitout serve --companions` keeps them
     #[arg(long)]
@@ -25,16 +26,13 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    if let Some(namespace) = &args.namespace {
-        names::require_dns_label(namespace, "--namespace")?;
-    }
     let given = args.namespace.as_deref().unwrap_or_default();
-    let mut objects = Vec::new();
+    let (mut objects, mut printed) = (Vec::new(), HashMap::new());
     for policy in policy_files::load(std::slice::from_ref(&args.policy), given)? {
         let Some(blueprint) = &policy.blueprint else { continue };
         let namespace =
             Some(policy.origin.namespace.as_deref().unwrap_or(given)).filter(|name| !name.is_empty());
-        let assumed = namespace.unwrap_or("default");
+        let assumed = namespace.unwrap_or(DEFAULT_NAMESPACE);
         let mut own = Vec::new();
         for companion in blueprint.companions(assumed).into_iter().filter(|_| !args.no_companions) {
             match companion {
@@ -51,8 +49,16 @@ pub fn run(args: Args) -> Result<ExitCode> {
                 object.entry("metadata").members_mut().insert(1, ("namespace".into(), namespace.into()));
             }
             // Policies in one namespace may share a companion.
-            if !objects.contains(&object) {
-                objects.push(object);
+            let what = format!("{} {assumed}/{}", object.get("kind").text(), object.get("metadata").name());
+            let (index, first) = printed.entry(what.clone()).or_insert((objects.len(), policy.clone()));
+            match objects.get(*index) {
+                Some(same) => ensure!(
+                    *same == object,
+                    "policies {} and {} want a different {what}",
+                    first.name(),
+                    policy.name()
+                ),
+                None => objects.push(object),
             }
         }
     }

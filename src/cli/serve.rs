@@ -9,22 +9,19 @@ use anyhow::{Result, ensure};
 use tracing::{Level, warn};
 
 use super::policy_files;
+use super::values::{DEFAULT_NAMESPACE, duration, namespace};
 use crate::cluster;
 use crate::policy::Policy;
 use crate::server::{self, Address, log};
 use crate::workload::facts::NAMESPACE_NAME_LABEL;
-use crate::workload::names;
 
 const REVIEW_PORT: u16 = 8443;
 const ADMIN_PORT: u16 = 8080;
 /// Time for a Service to stop sending connections here.
 const SHUTDOWN_DELAY: Duration = Duration::from_secs(5);
-const DEFAULT_NAMESPACE: &str = "default";
-
-pub type Args = Box<Flags>;
 
 #[derive(clap::Args)]
-pub struct Flags {
+pub struct Args {
     /// A policy file or folder, read again when it changes [default without --cluster: the built-in policy]
     #[arg(long, env = "FITOUT_POLICY", value_name = "PATH", value_delimiter = ',')]
     policy: Vec<PathBuf>,
@@ -117,18 +114,9 @@ impl ClusterFlags {
     }
 }
 
-fn namespace(text: &str) -> Result<String, String> {
-    names::require_dns_label(text, "").map(|()| text.into()).map_err(|fault| fault.message)
-}
-
 fn lifetime(text: &str) -> Result<Duration, &'static str> {
     let allowed = Duration::from_secs(10)..=Duration::from_hours(876_000);
     Some(duration(text)?).filter(|lifetime| allowed.contains(lifetime)).ok_or("expected from 10s to 876000h")
-}
-
-fn duration(text: &str) -> Result<Duration, &'static str> {
-    let parsed = text.parse::<jiff::SignedDuration>().ok().and_then(|signed| signed.try_into().ok());
-    parsed.ok_or("expected a duration such as 5s, 10m or 720h")
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -146,7 +134,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         policy_paths: args.policy,
         load_policies: Box::new(move || {
             if has_cluster {
-                policy_files::load(&paths, DEFAULT_NAMESPACE)
+                policy_files::load_followed(&paths, DEFAULT_NAMESPACE)
             } else {
                 load_without_cluster(&paths)
             }
@@ -159,7 +147,7 @@ fn load_without_cluster(paths: &[PathBuf]) -> Result<Vec<Arc<Policy>>> {
     if paths.is_empty() {
         return Ok(vec![Arc::new(Policy::built_in()?)]);
     }
-    let policies = policy_files::load(paths, DEFAULT_NAMESPACE)?;
+    let policies = policy_files::load_followed(paths, DEFAULT_NAMESPACE)?;
     for policy in &policies {
         for label in policy.matching.namespace_selector.keys().filter(|key| *key != NAMESPACE_NAME_LABEL) {
             let problem = "without --cluster, match.namespaceSelector sees no label but the namespace's name";

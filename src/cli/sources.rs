@@ -57,9 +57,11 @@ impl Source {
 
     fn from_reader(name: String, reader: std::io::Result<impl Read>) -> Result<Source> {
         let mut text = String::new();
+        let reader = reader.with_context(|| format!("cannot read {name}"))?;
         let size = reader
-            .and_then(|reader| reader.take(MAX_BYTES + 1).read_to_string(&mut text))
-            .with_context(|| format!("cannot read {name}"))?;
+            .take(MAX_BYTES + 1)
+            .read_to_string(&mut text)
+            .with_context(|| format!("cannot read {name} as UTF-8 text"))?;
         ensure!(size as u64 <= MAX_BYTES, "{name} is larger than {} MiB; split it", MAX_BYTES >> 20);
         Ok(Source::new(name, text))
     }

@@ -24,5 +24,5 @@ mod violation;
 
 pub use json::{Json, MemberIndex, Model, NULL, Reader, Text, Unparsable};
 pub use kind::Kind;
-pub use object::{LAST_APPLIED, ManifestSources, Workload, write_editable};
+pub use object::{LAST_APPLIED, ManifestSources, Workload, remove_annotations, write_editable};
 pub use violation::{Invalid, Violation, require};

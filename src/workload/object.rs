@@ -105,6 +105,14 @@ pub fn is_claim_volume(volume: &Json) -> bool {
     volume.get("persistentVolumeClaim").is_set()
 }
 
+/// The map goes too if that empties it.
+pub fn remove_annotations(metadata: &mut Json, keys: &[&str]) {
+    let others =
+        metadata.get("annotations").members().iter().filter(|(key, _)| !keys.contains(&key.as_str()));
+    let others = Json::object(others.cloned());
+    metadata.set("annotations", Some(others).filter(|others| !others.is_empty()));
+}
+
 /// Writes an editable back into the whole object that it came from.
 pub fn write_editable(kind: Kind, editable: &Json, object: &mut Json) {
     *object.entry_at(kind.template_keys()) = editable.get(TEMPLATE).clone();

@@ -60,9 +60,15 @@ fn bad_input_is_named_and_nothing_is_printed() {
     for (flags, input, message) in [
         (&[][..], platform("{}"), "holds no policy with a spec.blueprint"),
         (&[], minio("image: null").json, "spec.blueprint.minio.image: is required"),
-        (&["-n", "Not Valid"], minio("").json, "--namespace: must be"),
+        (&["-n", "Not Valid"], minio("").json, "a namespace's name is a DNS label"),
     ] {
         let output = scaffold(flags, input).fails_with(message);
         assert_eq!((output.code, output.stdout.as_str()), (Some(2), ""));
     }
+}
+
+#[test]
+fn two_policies_that_want_different_objects_of_one_name_are_refused() {
+    let both = format!("{}\n---\n{}", minio("").json, minio("").outer("metadata", "name: u").json);
+    scaffold(&[], both).fails_with("policies t and u want a different Service default/minio");
 }

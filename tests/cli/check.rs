@@ -66,3 +66,20 @@ fn a_name_cannot_forge_a_line_or_steer_the_terminal() {
     assert_eq!(output.lines().count(), 2, "{output}");
     assert!(output.contains(r"web\n::error::forged\u{1b}[2J"), "{output}");
 }
+
+#[test]
+fn namespace_labels_may_have_commas_between_them_and_must_be_labels() {
+    let selective = crate::policy(
+        "prod",
+        "{match: {namespaceSelector: {matchLabels: {team: shop, env: prod}}}, rules: {require: {labels: [team]}}}",
+    );
+    let check = |labels| under(&selective, &["check", "--namespace-label", labels], WEB);
+    assert!(check("team=shop,env=prod").stdout.contains("required by policy prod"));
+    crate::assert_bad_input(check("team=shop env=prod"), "write a label as KEY=VALUE");
+}
+
+#[test]
+fn a_forgotten_separator_is_refused_rather_than_losing_an_object() {
+    let output = under(PLATFORM, &["check"], &format!("{WEB}apiVersion: v1\nkind: Service\n"));
+    crate::assert_bad_input(output, "<stdin>:16: a second object starts here");
+}

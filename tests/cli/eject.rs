@@ -128,3 +128,36 @@ fn replacing_with_the_withdrawn_manifest_takes_the_additions_out() {
     let bare = plane().dry_run(&plane().namespace(), &deployment("web")).json();
     assert_eq!(site.get(&bare)["spec"], bare["spec"]);
 }
+
+#[test]
+fn opting_out_in_the_ejected_manifest_takes_one_workload_over_with_its_additions() {
+    let site = Site::new(&PLATFORM.replace("spec:\n", "spec:\n  match: {skippable: true}\n"));
+    site.kubectl(&["apply", "-f", "-"], WEB).ok();
+    let before = site.get(&deployment("web"));
+    let mut ejected = site.fitout(&["eject", "deploy/web", "-o", "json"]).json()["items"][0].take();
+    ejected["metadata"]["annotations"] = json!({"fitout.dev/skip": "platform"});
+    site.kubectl(&["apply", "-f", "-"], &ejected).ok();
+    assert_eq!(pod(&site.get(&before)), pod(&before));
+}
+
+#[test]
+fn input_that_cannot_be_what_was_meant_is_pointed_out() {
+    assert_bad_input(offline(&[], &["eject", "-"], ""), "the input holds no object");
+    let misspelt = offline(&[], &["eject", "-"], &WEB.replace("Deployment", "Deploymnet")).ok();
+    assert!(misspelt.stderr.contains("apps/v1 has no kind \"Deploymnet\""), "{misspelt:?}");
+    for flag in ["--all-namespaces", "--context=prod", "--kubeconfig=prod"] {
+        let output = offline(&[("deploy/web.yaml", WEB)], &["eject", "deploy", flag], "");
+        assert_bad_input(output, "is for workloads in a cluster, not files such as deploy");
+    }
+}
+
+#[test]
+fn withdrawing_from_a_stub_says_that_only_the_stub_is_left() {
+    let rendered = under(
+        include_str!("../../examples/stargate/policy.yaml"),
+        &["render"],
+        include_str!("../../examples/stargate/stubs.yaml"),
+    );
+    let withdrawn = offline(&[], &["eject", "--withdraw", "-"], &rendered.ok().stdout).ok();
+    assert!(withdrawn.stderr.contains("so this is only its stub"), "{withdrawn:?}");
+}

@@ -160,6 +160,6 @@ fn a_file_past_the_size_limit_or_not_in_utf8_is_refused() {
     assert_bad_input(check(&huge), "huge.yaml is larger than 256 MiB");
     assert_bad_input(
         check(&folder.write("wide.yaml", b"\xff\xfek\0")),
-        "wide.yaml: stream did not contain valid UTF-8",
+        "wide.yaml as UTF-8 text: stream did not contain valid UTF-8",
     );
 }

@@ -7,7 +7,8 @@ use crate::support::Scratch;
 use crate::{PLATFORM, WEB, assert_bad_input, offline, policy, under};
 
 fn names(path: &Path) -> Vec<String> {
-    let policies = fitout::cli::policy_files::load(&[path.into()], "default").expect("the policies load");
+    let policies =
+        fitout::cli::policy_files::load_followed(&[path.into()], "default").expect("the policies load");
     policies.iter().map(|policy| policy.name().into()).collect()
 }
 
@@ -85,4 +86,30 @@ fn a_file_without_a_policy_is_refused() {
     for text in ["", WEB] {
         assert_bad_input(under(text, &["check"], WEB), "policy.yaml holds no ClusterWorkloadPolicy");
     }
+}
+
+#[test]
+fn a_key_that_comes_twice_is_refused_but_one_that_overrides_a_merge_is_not() {
+    let twice = format!("{PLATFORM}  rules:\n    images: {{forbidLatest: true}}\n");
+    assert_bad_input(under(&twice, &["check"], WEB), "policy.yaml:10: the key \"rules\" comes twice");
+    let sidecars = "[&first {name: a, image: 's:1', args: [x, '1', x, '2']}, {<<: *first, name: b}]";
+    under(&policy("merged", &format!("{{defaults: {{sidecars: {sidecars}}}}}")), &["check"], WEB).ok();
+}
+
+#[test]
+fn a_folder_without_a_policy_is_refused_beside_other_policies_too() {
+    let files = [("a.yaml", PLATFORM), ("more/policy.yaml.txt", PLATFORM)];
+    let output = offline(&files, &["check", "--policy", "a.yaml", "--policy", "more"], WEB);
+    assert_bad_input(output, "more holds no ClusterWorkloadPolicy or WorkloadPolicy");
+}
+
+#[test]
+fn an_empty_namespace_is_no_namespace_and_a_malformed_one_is_refused() {
+    let local = |namespace: &str| {
+        policy(&format!("local, namespace: '{namespace}'"), "{rules: {require: {labels: [team]}}}")
+            .replace("Cluster", "")
+    };
+    let output = under(&local(""), &["check"], WEB);
+    assert!(output.code == Some(1) && output.stdout.contains("required by policy local"), "{output:?}");
+    assert_bad_input(under(&local("Shop"), &["check"], WEB), "policy.yaml:3: metadata.namespace: must be");
 }

@@ -209,3 +209,16 @@ fn a_restart_that_admission_would_refuse_is_reported() {
     );
     assert_eq!(fleet.tags(), "1");
 }
+
+#[test]
+fn what_its_author_broke_after_an_earlier_run_holds_up_no_other() {
+    let fleet = Fleet::new(2);
+    fleet.site.server.set_policies(&with_shipper("2"));
+    fleet.roll_to_the_end(&[]).ok();
+    // Field managers' times are whole seconds.
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    fleet.site.kubectl(&["set", "image", "deploy/web-0", "app=broken"], "").ok();
+    let output = fleet.site.fitout(&["rollout", "--dry-run", "--policy=platfrom"]).ok();
+    assert_eq!(output.stdout, "0 workloads to restart\n");
+    assert!(output.stderr.contains("no restart would bring anything from a policy platfrom"), "{output:?}");
+}

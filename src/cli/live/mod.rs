@@ -26,7 +26,7 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
 #[command(next_help_heading = "Cluster")]
 pub struct Flags {
     /// The namespace [default: the context's]
-    #[arg(short, long, value_parser = super::offline::namespace_name)]
+    #[arg(short, long, value_parser = super::values::namespace)]
     pub namespace: Option<String>,
     /// Every namespace
     #[arg(short = 'A', long, conflicts_with = "namespace")]

@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 use rayon::prelude::*;
 
 use super::{Cluster, Flags};
-use crate::cli::offline;
+use crate::cli::output;
 use crate::cli::sources::{self, STDIN};
 use crate::object;
 use crate::workload::{Json, Kind, Workload, names};
@@ -101,10 +101,20 @@ impl Targets {
         if !is_kind_and_names && self.words.iter().any(is_path) {
             paths.extend(self.words.iter().map(PathBuf::from));
         }
-        ensure!(
-            paths.is_empty() || flags.selector.is_none(),
-            "--selector is for workloads in a cluster, not files"
-        );
+        let for_clusters = [
+            ("--selector", flags.selector.is_some()),
+            ("--all-namespaces", flags.all_namespaces),
+            ("--context", flags.context.is_some()),
+            ("--kubeconfig", flags.kubeconfig.is_some()),
+        ];
+        if let Some((path, (flag, _))) =
+            paths.first().zip(for_clusters.iter().find(|(_, is_given)| *is_given))
+        {
+            bail!(
+                "{flag} is for workloads in a cluster, not files such as {}; write a kind that is also a path as deploy.apps",
+                path.display()
+            );
+        }
         Ok(Some(paths).filter(|paths| !paths.is_empty()))
     }
 }
@@ -125,7 +135,7 @@ impl Stored {
     }
 
     pub fn title(&self) -> String {
-        offline::title(self.kind, self.namespace(), &self.object)
+        output::title(self.kind, self.namespace(), self.name())
     }
 
     pub fn collection(&self) -> String {
@@ -178,7 +188,7 @@ impl Cluster {
             } else {
                 format!("namespace {}", self.namespace)
             };
-            crate::cli::output::note(&format!("found no such workload in {place}"));
+            output::note(&format!("found no such workload in {place}"));
         }
         Ok(found)
     }

@@ -29,7 +29,7 @@ pub struct Args {
     #[arg(long, value_name = "COUNT", default_value = "3")]
     parallel: NonZeroUsize,
     /// How long each workload has to become healthy
-    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = duration)]
+    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = timeout)]
     timeout: Duration,
     /// Start without asking
     #[arg(short, long)]
@@ -44,9 +44,8 @@ pub struct Args {
     flags: live::Flags,
 }
 
-fn duration(text: &str) -> Result<Duration, &'static str> {
-    let duration = text.parse::<jiff::SignedDuration>().ok().filter(jiff::SignedDuration::is_positive);
-    duration.map(|duration| duration.unsigned_abs()).ok_or("write a duration such as 90s or 5m")
+fn timeout(text: &str) -> Result<Duration, &'static str> {
+    Some(super::values::duration(text)?).filter(|timeout| !timeout.is_zero()).ok_or("it must be above zero")
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -59,6 +58,16 @@ pub fn run(args: Args) -> Result<ExitCode> {
         let cluster = Cluster::connect(&args.flags).await?;
         let mut steps = survey_all(&cluster, &selection, &args.policy).await?;
         output::print(&steps.iter().map(|(stored, step)| describe(stored, step)).collect::<String>())?;
+        for name in &args.policy {
+            if !steps
+                .iter()
+                .any(|(_, step)| matches!(step, Step::Restart(policies) if policies.contains(name)))
+            {
+                note(&format!(
+                    "no restart would bring anything from a policy {name}; if that is unexpected, check its name"
+                ));
+            }
+        }
         let is_fine = !steps.iter().any(|(_, step)| matches!(step, Step::Refused(_)));
         steps.retain(|(_, step)| matches!(step, Step::Await | Step::Restart(_)));
         let restarts = steps.iter().filter(|(_, step)| matches!(step, Step::Restart(_))).count();

@@ -39,11 +39,15 @@ pub async fn restart(cluster: &Cluster, stored: &Stored, dry_run: bool) -> Resul
     })
 }
 
-/// Whether an earlier run restarted it and it is not healthy.
+/// Whether an earlier run made the last change to its template, and it is not healthy.
 pub fn is_unfinished(stored: &Stored) -> bool {
-    let managers = stored.object.at(&["metadata", "managedFields"]).items();
-    managers.iter().any(|entry| entry.get("manager").text() == FIELD_MANAGER)
-        && health::of(stored) != Health::Healthy
+    let managers = stored.object.at(&["metadata", "managedFields"]).items().iter();
+    let of_template = managers.filter(|entry| entry.at(&["fieldsV1", "f:spec", "f:template"]).is_set());
+    // Times are whole seconds in UTC, and a tie counts as ours.
+    let last = of_template
+        .map(|entry| (entry.get("time").text(), entry.get("manager").text() == FIELD_MANAGER))
+        .max();
+    last.is_some_and(|(_, is_ours)| is_ours) && health::of(stored) != Health::Healthy
 }
 
 /// `None` if there is nothing to do, or nothing for any of the policies in `only`.

@@ -1,5 +1,7 @@
 //! Which line a field is on.
 
+use std::collections::HashSet;
+
 use serde_saphyr::granit_parser::Event;
 
 use super::read::events;
@@ -11,6 +13,7 @@ pub struct Outline {
     /// From 1, within the document.
     pub line: usize,
     scalar: Text,
+    is_mapping: bool,
     /// A mapping's keys and values take turns.
     children: Vec<Outline>,
 }
@@ -20,7 +23,8 @@ impl Outline {
     pub fn of(text: &str) -> Outline {
         let mut open = vec![Outline::default()];
         for (event, span) in events(text).map_while(Result::ok) {
-            let node = Outline { line: span.start.line(), ..Outline::default() };
+            let is_mapping = matches!(event, Event::MappingStart(..));
+            let node = Outline { line: span.start.line(), is_mapping, ..Outline::default() };
             let finished = match event {
                 Event::Scalar(text, ..) => Some(Outline { scalar: text.into(), ..node }),
                 Event::Alias(_) => Some(node),
@@ -41,6 +45,14 @@ impl Outline {
     /// The key and the value.
     fn member(&self, key: &str) -> Option<(&Outline, &Outline)> {
         self.children.chunks_exact(2).rfind(|pair| pair[0].scalar == key).map(|pair| (&pair[0], &pair[1]))
+    }
+
+    /// The line and text of a key that its mapping has had before, at any depth.
+    pub fn repeated_key(&self) -> Option<(usize, &str)> {
+        let mut seen = HashSet::new();
+        let mut keys = self.children.iter().step_by(2).filter(|key| self.is_mapping && key.scalar != "<<");
+        let own = keys.find(|key| !seen.insert(&key.scalar)).map(|key| (key.line, key.scalar.as_str()));
+        own.or_else(|| self.children.iter().find_map(Outline::repeated_key))
     }
 
     pub fn list_item(&self, index: usize) -> Option<&Outline> {

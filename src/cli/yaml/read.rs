@@ -145,6 +145,14 @@ impl Tree {
                     *expects = Expects::Merge;
                     return Ok(());
                 }
+                if text == "kind"
+                    && let [Open { expects: Expects::Key, .. }] = self.open[..]
+                    && self.children.iter().any(|(key, _)| key == "kind")
+                {
+                    return Err(
+                        "a second object starts here, and would replace the first; put --- between them",
+                    );
+                }
                 let value = scalar_value(&text, style, tag.as_deref())?;
                 self.add(Node { value, bytes: NODE_BYTES + text.len(), height: 0 }, anchor)
             }
