@@ -66,6 +66,7 @@ fn create_and_update(phase: Phase, object: &Json, policies: &PolicySet) -> [f64;
     let request = fitout::admission::Request::create(namespace, Workload::manifest(kind, object));
     let verdict = decide(Phase::Mutate, &request, policies, &FACTS).expect("no fact is needed");
     assert!(verdict.is_allowed(), "{:?}", verdict.violations);
+    assert!(verdict.warnings.iter().all(|warning| !warning.starts_with("no defaults were made")));
     if let Some(admitted) = &verdict.admitted {
         fitout::workload::write_editable(kind, admitted, &mut stored);
     }
@@ -135,10 +136,11 @@ fn main() {
     }
 
     println!(
-        "\n| Microseconds for create and update, every builder and rule | 10 | 100 | 1,000 | Worst tenfold step |\n|---|--:|--:|--:|--:|"
+        "\n| Microseconds for create and update, every builder and rule | n | 10 n | 100 n | Worst tenfold step |\n|---|--:|--:|--:|--:|"
     );
-    for (index, name) in ["containers", "env", "volumes"].iter().enumerate() {
-        let [small, medium, large] = [10, 100, 1000].map(|count| {
+    // With many more containers the record would pass 256 KiB, and no patch be written.
+    for (index, (name, least)) in [("containers", 3), ("env", 30), ("volumes", 30)].into_iter().enumerate() {
+        let [small, medium, large] = [least, 10 * least, 100 * least].map(|count| {
             let [containers, env, volumes] = [0, 1, 2].map(|at| if at == index { count } else { 1 });
             let object = deployment(containers, env, volumes);
             [Phase::Mutate, Phase::Validate]
@@ -147,7 +149,7 @@ fn main() {
                 .sum::<f64>()
         });
         println!(
-            "| {name} | {small:.0} | {medium:.0} | {large:.0} | {:.1}x |",
+            "| {name}, n = {least} | {small:.0} | {medium:.0} | {large:.0} | {:.1}x |",
             (medium / small).max(large / medium)
         );
     }
