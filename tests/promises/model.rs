@@ -189,7 +189,7 @@ impl Episode<'_> {
         // what else the stored list holds.
         let has_leftover = authors.at(&["spec", "volumes"]).items().len() > 1;
         let comparable = |template: &Json| {
-            let mut template = without_record(template);
+            let mut template = template.clone();
             if has_leftover {
                 template.entry_at(&["spec", "volumes"]).items_mut().sort_by(|a, b| a.name().cmp(b.name()));
             }
@@ -226,7 +226,11 @@ impl Episode<'_> {
             }
             _ => {
                 let fresh = self.stage.fresh(&twin);
-                self.expect_same("defaults stay defaults", &comparable(&ours), &comparable(&fresh));
+                self.expect_same(
+                    "defaults stay defaults",
+                    &without_record(&comparable(&ours)),
+                    &without_record(&comparable(&fresh)),
+                );
                 let manifest = with(&self.manifest, "spec template", &authors.to_string());
                 self.expect_same(
                     "offline equals online",
