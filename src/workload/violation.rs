@@ -34,7 +34,7 @@ impl fmt::Display for Violation {
 
 /// Why a policy is refused.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{field}: {message}")]
+#[error("{field}{}{message}", if field.is_empty() { "" } else { ": " })]
 pub struct Invalid {
     /// Such as `spec.defaults.sidecars[0].image`. Never holds a value.
     pub field: String,

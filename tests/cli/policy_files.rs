@@ -37,6 +37,7 @@ fn other_objects_and_an_editors_lock_may_stand_beside_policies() {
 #[test]
 fn a_refusal_gives_file_line_and_field() {
     for (from, to, message) in [
+        ("metadata: {name: platform}\n", "", "policy.yaml:1: missing field `metadata`"),
         (
             "security: {}",
             "security: {runAsUsr: 1}",

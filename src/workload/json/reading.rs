@@ -140,13 +140,10 @@ impl<'t> Reader<'t> {
             Peek::String => self.parser.known_str().map(Json::from),
             Peek::Null => self.parser.known_null().map(|()| Json::Null),
             Peek::True | Peek::False => self.parser.known_bool(start).map(Json::Bool),
+            // As serde_json reads them, which also writes them.
             _ => {
-                return self
-                    .skip()?
-                    .parse()
-                    .map(Json::Number)
-                    .or(Err(JsonErrorType::NumberOutOfRange))
-                    .map_err(|kind| self.fault(kind));
+                let number = self.skip()?.parse();
+                return number.map(Json::Number).map_err(|_| self.fault(JsonErrorType::NumberOutOfRange));
             }
         };
         value.map_err(|error| self.explain(error))
