@@ -63,7 +63,7 @@ fn record(folder: &Path, body: &[u8]) -> Json<AdmissionReview<DynamicObject>> {
     Json(AdmissionResponse::from(&request).into_review())
 }
 
-/// Serves with the certificate in `folder`.
+/// Serves with the certificate in the `certs` of `folder`.
 #[tokio::main(flavor = "current_thread")]
 pub async fn serve(folder: &Path) {
     let recordings = PathBuf::from(folder);
@@ -81,8 +81,8 @@ pub async fn serve(folder: &Path) {
             }),
         )
         .with_state(());
-    let certificate = CertificateDer::from_pem_file(folder.join("tls.crt")).expect("a certificate");
-    let key = PrivateKeyDer::from_pem_file(folder.join("tls.key")).expect("a key");
+    let certificate = CertificateDer::from_pem_file(folder.join("certs/tls.crt")).expect("a certificate");
+    let key = PrivateKeyDer::from_pem_file(folder.join("certs/tls.key")).expect("a key");
     let config = rustls::ServerConfig::builder_with_provider(crypto())
         .with_safe_default_protocol_versions()
         .expect("ring has them")

@@ -4,33 +4,34 @@ use std::time::Instant;
 
 use serde_json::json;
 
-use crate::recording::{LARGE, TYPICAL, register_mutator, workload};
-use crate::support::{self, ControlPlane, Fitout};
+use crate::recording::{LARGE, TYPICAL, workload};
+use crate::registering::{by_service, by_url, create_service, register};
+use crate::support::{self, ControlPlane};
 use crate::{quantile, servers};
 
 pub const API_SERVER_FLAGS: [&str; 2] = [
     "--feature-gates=MutatingAdmissionPolicy=true",
     "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
 ];
-const ROUNDS: usize = 1000;
+const ROUNDS: usize = 2000;
 
 pub fn report(plane: &ControlPlane) {
-    let (fitout, opa) = (Fitout::with_policies(crate::JOB), servers::opa());
-    let [bare, mutating, both, rego] = [(); 4].map(|()| plane.namespace());
-    register_mutator(
-        plane,
-        &mutating,
-        &format!("https://{}/mutate", fitout.webhook.address),
-        &fitout.authority,
-    );
-    register_mutator(plane, &rego, &format!("https://{}/", opa.address), &opa.authority);
-    let _registration = plane.register(&fitout, &[&both]);
+    let (fitout, opa) = (servers::fitout(crate::JOB), servers::opa());
+    let [bare, mutating, both, http2, rego] = [(); 5].map(|()| plane.namespace());
+    let ours = |path| by_service(fitout.webhook.address, path, &fitout.authority);
+    create_service(plane);
+    register(plane, "Validating", &both, ours("/validate"));
+    register(plane, "Mutating", &both, ours("/mutate"));
+    register(plane, "Mutating", &mutating, ours("/mutate"));
+    register(plane, "Mutating", &http2, by_url(fitout.webhook.address, "/mutate", &fitout.authority));
+    register(plane, "Mutating", &rego, by_service(opa.address, "/", &opa.authority));
     plane.create("", &json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "map"}})).json();
     plane.kubectl_with(&["apply", "-f", "-"], include_str!("job/mutating-admission-policy.yaml")).ok();
     let engines = [
         ("No admission (total)", bare.as_str()),
         ("fitout `/mutate`", &mutating),
         ("fitout `/mutate` and `/validate`", &both),
+        ("fitout `/mutate` by a loopback URL, over HTTP/2", &http2),
         ("MutatingAdmissionPolicy", "map"),
         ("OPA", &rego),
     ];
@@ -59,7 +60,7 @@ pub fn report(plane: &ControlPlane) {
         "\n| Milliseconds added | Typical, median | Typical, p99 | Large, median | Large, p99 |\n|---|--:|--:|--:|--:|"
     );
     for (index, (engine, _)) in engines.iter().enumerate() {
-        let added = |size: &[[f64; 2]; 5]| {
+        let added = |size: &[[f64; 2]; 6]| {
             [0, 1].map(|at| format!("{:.2}", size[index][at] - if index == 0 { 0.0 } else { size[0][at] }))
         };
         println!("| {engine} | {} |", sizes.iter().flat_map(added).collect::<Vec<_>>().join(" | "));

@@ -7,6 +7,7 @@ mod handlers;
 mod latency;
 mod load;
 mod recording;
+mod registering;
 mod servers;
 mod soak;
 #[path = "../../tests/support/mod.rs"]

@@ -1,9 +1,9 @@
 //! Reviews as a real API server sends them, for workloads that fitout has admitted.
 
-use base64::prelude::*;
 use fitout::workload::Json;
 use serde_json::{Value, json};
 
+use crate::registering::{by_url, register};
 use crate::support::{self, ControlPlane, Fitout};
 use crate::{handlers, servers};
 
@@ -31,26 +31,11 @@ pub fn workload(name: &str) -> Value {
     manifest.to_value()
 }
 
-/// Registers one mutating webhook for a namespace.
-pub fn register_mutator(plane: &ControlPlane, namespace: &str, url: &str, authority: &str) {
-    let webhook = json!({
-        "name": "bench.fitout.dev",
-        "admissionReviewVersions": ["v1"],
-        "sideEffects": "None",
-        "clientConfig": {"url": url, "caBundle": BASE64_STANDARD.encode(authority)},
-        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace}},
-        "rules": [{"apiGroups": ["apps"], "apiVersions": ["v1"], "operations": ["CREATE", "UPDATE"], "resources": ["deployments", "statefulsets"]}],
-    });
-    let kind = "MutatingWebhookConfiguration";
-    let configuration = json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": format!("a-{namespace}")}, "webhooks": [webhook]});
-    plane.create("", &configuration).json();
-}
-
 /// Each step is a client-side apply.
 pub fn record(plane: &ControlPlane) -> Vec<Case> {
     let (namespace, recorder, fitout) =
         (plane.namespace(), servers::rust_handlers(), Fitout::with_policies(crate::JOB));
-    register_mutator(plane, &namespace, &format!("https://{}/record", recorder.address), &recorder.authority);
+    register(plane, "Mutating", &namespace, by_url(recorder.address, "/record", &recorder.authority));
     let _registration = plane.register(&fitout, &[&namespace]);
     let record_steps = |name: &str| -> Option<[Review; 3]> {
         let mut manifest = workload(name);

@@ -4,6 +4,7 @@ use std::net::{SocketAddr, TcpListener};
 use std::process::Command;
 use std::time::Instant;
 
+use crate::registering::SERVICE_HOST;
 use crate::support::{self, Client, Fitout, Process, Scratch, eventually};
 
 /// The load comes from core 1.
@@ -20,7 +21,7 @@ fn fitout_command() -> Command {
 }
 
 pub fn fitout(policies: &str) -> Fitout {
-    let files = Scratch::new();
+    let (files, _) = certified_folder();
     files.write("policies.yaml", policies);
     Fitout::start(files, &mut fitout_command())
 }
@@ -36,12 +37,15 @@ fn free_address() -> SocketAddr {
     TcpListener::bind("127.0.0.1:0").and_then(|listener| listener.local_addr()).expect("a free port")
 }
 
-/// A folder with a certificate of the same kind as fitout's, and that certificate.
+/// A folder with a certificate in `certs`, of the kind that fitout makes, and that certificate.
 fn certified_folder() -> (Scratch, String) {
-    let (files, identity) =
-        (Scratch::new(), rcgen::generate_simple_self_signed(["127.0.0.1".into()]).expect("a certificate"));
-    files.write("tls.crt", identity.cert.pem());
-    files.write("tls.key", identity.signing_key.serialize_pem());
+    let (files, identity) = (
+        Scratch::new(),
+        rcgen::generate_simple_self_signed(["127.0.0.1".into(), SERVICE_HOST.into()]).expect("a certificate"),
+    );
+    files.write("certs/ca.crt", identity.cert.pem());
+    files.write("certs/tls.crt", identity.cert.pem());
+    files.write("certs/tls.key", identity.signing_key.serialize_pem());
     (files, identity.cert.pem())
 }
 
@@ -67,7 +71,9 @@ pub fn opa() -> Peer {
         &format!("--addr={address}"),
     ]);
     let process = Process::spawn(
-        command.args(["--tls-cert-file=tls.crt", "--tls-private-key-file=tls.key"]).current_dir(files.path()),
+        command
+            .args(["--tls-cert-file=certs/tls.crt", "--tls-private-key-file=certs/tls.key"])
+            .current_dir(files.path()),
     );
     eventually("OPA to listen", || {
         Client::https(address, &authority).try_send("GET", "/health", "text/plain", "")
