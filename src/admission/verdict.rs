@@ -23,13 +23,14 @@ pub struct Verdict {
 impl Verdict {
     /// The warning that goes with [`Verdict::waiting`].
     pub const WAITING: &str = "newer defaults are waiting; they come with the next change to the pod template, such as kubectl rollout restart";
+
     pub fn is_allowed(&self) -> bool {
         self.violations.is_empty()
     }
 
     /// Lets a violation pass with a warning; `why` is `existing`, say.
     pub fn tolerate(&mut self, violation: Violation, why: &str) {
-        self.warnings.push([&violation.field, ": ", &violation.message, " (", why, ")"].concat());
+        self.warnings.push(format!("{violation} ({why})"));
         self.tolerated.push(violation);
     }
 

@@ -16,7 +16,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::builders::Origin;
-
 use crate::workload::{Invalid, Json, require};
 pub use application::Application;
 

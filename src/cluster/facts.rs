@@ -64,7 +64,7 @@ fn name(namespace: &str, need: &Need) -> String {
         Need::NamespaceLabels => format!("namespace {namespace}"),
         Need::Policy(name) => format!("policy {name}"),
         Need::Secret(name) => format!("Secret {name}"),
-        Need::Content(reference) => format!("{:?} {}", reference.kind, reference.name),
+        Need::Content(reference) => format!("{} {}", reference.kind.name(), reference.name),
     }
 }
 

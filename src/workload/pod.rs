@@ -3,6 +3,8 @@
 use super::Json;
 
 pub const CONTAINER_LISTS: [&str; 2] = ["initContainers", "containers"];
+/// With a container's name after it, the annotation that came before `appArmorProfile`.
+pub const APPARMOR_ANNOTATION: &str = "container.apparmor.security.beta.kubernetes.io/";
 
 /// A container, with its place in the pod spec.
 #[derive(Clone, Copy)]

@@ -10,6 +10,16 @@ pub enum ConfigKind {
     Secret,
 }
 
+impl ConfigKind {
+    /// As the API spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            ConfigKind::ConfigMap => "ConfigMap",
+            ConfigKind::Secret => "Secret",
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Reference {
     pub kind: ConfigKind,

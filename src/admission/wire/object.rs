@@ -14,7 +14,6 @@ pub struct WireObject<'a> {
 }
 
 /// Reads the object and the old one, which shares with it all that they have in common.
-#[derive(Default)]
 pub struct Objects<'a> {
     pub guesses_ends: bool,
     /// Of the labels and the spec; worth keeping only for an update.

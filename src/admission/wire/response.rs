@@ -157,7 +157,8 @@ fn audit(verdict: &Verdict) -> Option<Audit> {
 /// The API server drops a warning with a control character in it, and a terminal would act on one.
 pub fn printable(text: &str) -> String {
     // With no early exit, the compiler checks many bytes at once.
-    if text.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~')) {
+    let is_plain_ascii = text.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~'));
+    if is_plain_ascii || !text.contains(char::is_control) {
         return text.into();
     }
     text.chars().flat_map(|c| if c.is_control() { c.escape_default().collect() } else { vec![c] }).collect()

@@ -4,7 +4,6 @@
 //! moment the leaf of every replica verifies against the bundle of every API server.
 
 use std::collections::BTreeMap;
-
 use std::time::Duration;
 
 use anyhow::Result;

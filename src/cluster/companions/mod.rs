@@ -7,7 +7,6 @@ mod pass;
 mod usage;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-
 use std::sync::Arc;
 use std::time::Duration;
 

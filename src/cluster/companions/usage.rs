@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::objects::{Identity, Objects, identity, policy_of};
 use crate::workload::draft::policy_name;
 use crate::workload::record::Record;
-use crate::workload::references::{self, ConfigKind};
+use crate::workload::references;
 use crate::workload::{Json, Kind, Text};
 
 #[derive(Default)]
@@ -40,8 +40,7 @@ impl Usage {
             self.blueprints.insert(id);
         }
         for reference in references::of(template.get("spec")) {
-            let kind = if reference.kind == ConfigKind::Secret { "Secret" } else { "ConfigMap" };
-            self.referred_to.insert((kind.into(), reference.name.into()));
+            self.referred_to.insert((reference.kind.name().into(), reference.name.into()));
         }
         let service = workload.at(&["spec", "serviceName"]).as_str();
         self.referred_to.extend(service.map(|name| ("Service".into(), name.into())));

@@ -13,7 +13,6 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use futures::{StreamExt, future, stream};
-
 use kube::api::DynamicObject;
 use kube::runtime::watcher::{Config, Event};
 use kube::{Api, ResourceExt};
@@ -99,7 +98,7 @@ impl Restarter<'_> {
 
     /// Only metadata is watched, so the data of an object that no tracked workload reads is never fetched.
     async fn follow_sources(&self, kind: ConfigKind, what: &'static str) {
-        let api = Api::all_with(self.cluster.client.clone(), &core_resource(&format!("{kind:?}")));
+        let api = Api::all_with(self.cluster.client.clone(), &core_resource(kind.name()));
         let mut handle = |event: Event<Metadata>| {
             if let Event::InitApply(object) | Event::Apply(object) | Event::Delete(object) = event {
                 let source = Source {

@@ -77,7 +77,7 @@ fn since_recorded_restart(object: &DynamicObject) -> Option<Duration> {
 }
 
 fn display(reference: &Reference) -> String {
-    format!("{:?} {}", reference.kind, reference.name)
+    format!("{} {}", reference.kind.name(), reference.name)
 }
 
 impl Restarter<'_> {

@@ -2,6 +2,7 @@
 
 use super::{Check, Place, Pod, Report};
 use crate::workload::Json;
+use crate::workload::pod::APPARMOR_ANNOTATION;
 
 pub(super) const CHECKS: &[Check] = &[
     ("podSecurity.privileged", privileged),
@@ -151,7 +152,7 @@ fn app_armor(pod: &Pod, report: &mut Report) {
     for (key, profile) in pod.template.below(&["metadata", "annotations"]).each_member() {
         let is_confined =
             matches!(profile.text(), "" | "runtime/default") || profile.text().starts_with("localhost/");
-        if key.starts_with("container.apparmor.security.beta.kubernetes.io/") && !is_confined {
+        if key.starts_with(APPARMOR_ANNOTATION) && !is_confined {
             report.forbid(&profile, "use runtime/default or localhost/PROFILE");
         }
     }

@@ -4,11 +4,10 @@ use std::collections::HashSet;
 
 use super::{Search, at, at_pod};
 use crate::workload::path::{METADATA, Path, TEMPLATE};
-use crate::workload::pod::{self, Container};
+use crate::workload::pod::{self, APPARMOR_ANNOTATION, Container};
 use crate::workload::{Json, Text};
 
 const CONTEXT: &str = "securityContext";
-const APPARMOR: &str = "container.apparmor.security.beta.kubernetes.io/";
 
 fn at_annotation(key: &str) -> Path {
     [TEMPLATE, METADATA, "annotations", key].map(Text::from).to_vec()
@@ -37,7 +36,7 @@ impl Search<'_> {
         if has_old_profiles {
             let names: HashSet<_> = pod::containers(pod).map(Container::name).collect();
             for (key, _) in annotations.members() {
-                if key.strip_prefix(APPARMOR).is_some_and(|name| !names.contains(name)) {
+                if key.strip_prefix(APPARMOR_ANNOTATION).is_some_and(|name| !names.contains(name)) {
                     self.report([at_annotation(key)], "the pod has no container of that name");
                 }
             }
@@ -87,7 +86,7 @@ impl Search<'_> {
             ),
             (format!("container.seccomp.security.alpha.kubernetes.io/{name}"), own("seccompProfile")),
             (
-                format!("{APPARMOR}{name}"),
+                format!("{APPARMOR_ANNOTATION}{name}"),
                 (
                     container.effective(self.pod, "appArmorProfile"),
                     self.effective_place(container, "appArmorProfile"),
