@@ -7,10 +7,11 @@ use std::time::{Duration, Instant};
 
 use fitout::admission::wire::{self, Review, Subject};
 use fitout::admission::{Phase, decide};
-use fitout::cli::{documents, policy_files};
+use fitout::cli::input::{documents, policy_files};
+use fitout::json::Json;
+use fitout::model::facts::Offline;
+use fitout::model::{Kind, Workload};
 use fitout::policy::{Policy, PolicySet};
-use fitout::workload::facts::Offline;
-use fitout::workload::{Json, Kind, Workload};
 use fitout::{array, object};
 
 #[global_allocator]
@@ -25,7 +26,9 @@ fn document(text: &str) -> Json {
 fn policy(spec: Json) -> PolicySet {
     let mut policy = document(include_str!("peers/job/fitout.yaml"));
     policy.set("spec", spec);
-    PolicySet::new([Arc::new(Policy::compile(&policy, "shop").expect("a valid policy"))])
+    PolicySet::new([Arc::new(
+        Policy::compile(&policy, "shop").expect("a valid policy"),
+    )])
 }
 
 fn review(object: &Json, old: Option<&Json>) -> String {
@@ -46,7 +49,11 @@ fn microseconds(phase: Phase, body: &str, policies: &PolicySet) -> f64 {
     let batch = |_| {
         let (start, mut count) = (Instant::now(), 0);
         while start.elapsed() < Duration::from_millis(40) {
-            let Ok(Review { uid, subject: Subject::Workload(request), .. }) = Review::parse(body.as_bytes())
+            let Ok(Review {
+                uid,
+                subject: Subject::Workload(request),
+                ..
+            }) = Review::parse(body.as_bytes())
             else {
                 panic!("a review")
             };
@@ -62,17 +69,28 @@ fn microseconds(phase: Phase, body: &str, policies: &PolicySet) -> f64 {
 /// Of a create, and of an update with a new pod label.
 fn create_and_update(phase: Phase, object: &Json, policies: &PolicySet) -> [f64; 2] {
     let (kind, mut stored) = (Kind::of(object).expect("a workload"), object.clone());
-    let namespace = object.at(&["metadata", "namespace"]).as_str().unwrap_or("shop");
+    let namespace = object
+        .at(&["metadata", "namespace"])
+        .as_str()
+        .unwrap_or("shop");
     let request = fitout::admission::Request::create(namespace, Workload::manifest(kind, object));
     let verdict = decide(Phase::Mutate, &request, policies, &FACTS).expect("no fact is needed");
     assert!(verdict.is_allowed(), "{:?}", verdict.violations);
-    assert!(verdict.warnings.iter().all(|warning| !warning.starts_with("no defaults were made")));
+    assert!(
+        verdict
+            .warnings
+            .iter()
+            .all(|warning| !warning.starts_with("no defaults were made"))
+    );
     if let Some(admitted) = &verdict.admitted {
-        fitout::workload::write_editable(kind, admitted, &mut stored);
+        fitout::model::write_editable(kind, admitted, &mut stored);
     }
     let mut changed = stored.clone();
-    changed.entry_at(&["spec", "template", "metadata", "labels"]).set("changed", "yes");
-    [review(object, None), review(&changed, Some(&stored))].map(|body| microseconds(phase, &body, policies))
+    changed
+        .entry_at(&["spec", "template", "metadata", "labels"])
+        .set("changed", "yes");
+    [review(object, None), review(&changed, Some(&stored))]
+        .map(|body| microseconds(phase, &body, policies))
 }
 
 fn deployment(containers: usize, env: usize, volumes: usize) -> Json {
@@ -86,20 +104,28 @@ fn deployment(containers: usize, env: usize, volumes: usize) -> Json {
         }
     };
     let mut object = document(include_str!("../examples/deployment.yaml"));
-    let volumes: Json =
-        (0..volumes).map(|n| object! {"name" => format!("v{n}"), "emptyDir" => object! {}}).collect();
-    *object.entry_at(&["spec", "template", "spec"]) =
-        object! {"containers" => (0..containers).map(container).collect::<Json>(), "volumes" => volumes};
+    let volumes: Json = (0..volumes)
+        .map(|n| object! {"name" => format!("v{n}"), "emptyDir" => object! {}})
+        .collect();
+    *object.entry_at(&["spec", "template", "spec"]) = object! {"containers" => (0..containers).map(container).collect::<Json>(), "volumes" => volumes};
     object
 }
 
 fn main() {
-    let defaults = document(include_str!("../examples/every-builder.yaml")).at(&["spec", "defaults"]).clone();
-    let rules = document(include_str!("peers/job/rules.yaml")).at(&["spec", "rules"]).clone();
-    let row = |name: &str, [create, update]: [f64; 2]| println!("| {name} | {create:.1} | {update:.1} |");
+    let defaults = document(include_str!("../examples/every-builder.yaml"))
+        .at(&["spec", "defaults"])
+        .clone();
+    let rules = document(include_str!("peers/job/rules.yaml"))
+        .at(&["spec", "rules"])
+        .clone();
+    let row =
+        |name: &str, [create, update]: [f64; 2]| println!("| {name} | {create:.1} | {update:.1} |");
     let usual = deployment(2, 8, 3);
     println!("| Microseconds | Create | Update |\n|---|--:|--:|");
-    row("no policy", create_and_update(Phase::Mutate, &usual, &PolicySet::default()));
+    row(
+        "no policy",
+        create_and_update(Phase::Mutate, &usual, &PolicySet::default()),
+    );
     for (name, settings) in defaults.members() {
         let mut alone = object! {name.clone() => settings};
         if name == "sidecars" || name == "containers" {
@@ -107,11 +133,18 @@ fn main() {
         }
         row(
             &format!("`{name}`"),
-            create_and_update(Phase::Mutate, &usual, &policy(object! {"defaults" => alone})),
+            create_and_update(
+                Phase::Mutate,
+                &usual,
+                &policy(object! {"defaults" => alone}),
+            ),
         );
     }
     let everything = policy(object! {"defaults" => &defaults, "rules" => &rules});
-    row("every builder", create_and_update(Phase::Mutate, &usual, &everything));
+    row(
+        "every builder",
+        create_and_update(Phase::Mutate, &usual, &everything),
+    );
     for (name, settings) in rules.members() {
         row(
             &format!("rule `{name}`"),
@@ -123,25 +156,37 @@ fn main() {
         );
     }
     for name in ["minio", "nuxeo", "stargate"] {
-        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("examples/{name}/policy.yaml"));
+        let path =
+            Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("examples/{name}/policy.yaml"));
         let stubs = std::process::Command::new(env!("CARGO_BIN_EXE_fitout"))
             .arg("scaffold")
             .arg(&path)
             .output()
             .expect("fitout starts");
         let stubs = documents::parse(&String::from_utf8_lossy(&stubs.stdout)).expect("YAML");
-        let stub = stubs.iter().find(|stub| Kind::of(stub).is_some()).expect("a stub");
-        let policies = PolicySet::new(policy_files::load(&[path], "shop").expect("a valid example"));
-        row(&format!("blueprint `{name}`"), create_and_update(Phase::Mutate, stub, &policies));
+        let stub = stubs
+            .iter()
+            .find(|stub| Kind::of(stub).is_some())
+            .expect("a stub");
+        let policies =
+            PolicySet::new(policy_files::load(&[path], "shop").expect("a valid example"));
+        row(
+            &format!("blueprint `{name}`"),
+            create_and_update(Phase::Mutate, stub, &policies),
+        );
     }
 
     println!(
         "\n| Microseconds for create and update, every builder and rule | n | 10 n | 100 n | Worst tenfold step |\n|---|--:|--:|--:|--:|"
     );
     // With many more containers the record would pass 256 KiB, and no patch be written.
-    for (index, (name, least)) in [("containers", 3), ("env", 30), ("volumes", 30)].into_iter().enumerate() {
+    for (index, (name, least)) in [("containers", 3), ("env", 30), ("volumes", 30)]
+        .into_iter()
+        .enumerate()
+    {
         let [small, medium, large] = [least, 10 * least, 100 * least].map(|count| {
-            let [containers, env, volumes] = [0, 1, 2].map(|at| if at == index { count } else { 1 });
+            let [containers, env, volumes] =
+                [0, 1, 2].map(|at| if at == index { count } else { 1 });
             let object = deployment(containers, env, volumes);
             [Phase::Mutate, Phase::Validate]
                 .iter()

@@ -9,6 +9,7 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
+
 use support::{ControlPlane, Fitout, collection, wait_until};
 
 const WORKLOADS: usize = 5_000;
@@ -32,7 +33,9 @@ fn spec(shipper: &str) -> Value {
 }
 
 fn secret(workload: usize, index: usize) -> Value {
-    let value: String = std::iter::repeat_with(fastrand::alphanumeric).take(SECRET_BYTES).collect();
+    let value: String = std::iter::repeat_with(fastrand::alphanumeric)
+        .take(SECRET_BYTES)
+        .collect();
     let metadata = json!({"name": format!("app-{workload}-{index}")});
     json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": {"value": value}})
 }
@@ -47,12 +50,18 @@ fn workload(number: usize) -> Value {
         "readinessProbe": {"httpGet": {"path": "/ready", "port": "http"}},
         "resources": {"requests": {"cpu": "100m", "memory": "128Mi"}},
     });
-    json_patch::merge(&mut deployment["spec"]["template"]["spec"]["containers"][0], &fields);
+    json_patch::merge(
+        &mut deployment["spec"]["template"]["spec"]["containers"][0],
+        &fields,
+    );
     deployment
 }
 
 fn serve(plane: &ControlPlane) -> Fitout {
-    Fitout::in_cluster(&plane.kubeconfig, &["--restart-on-change", "--shutdown-delay=0s"])
+    Fitout::in_cluster(
+        &plane.kubeconfig,
+        &["--restart-on-change", "--shutdown-delay=0s"],
+    )
 }
 
 fn peak_mib(fitout: &Fitout) -> f64 {
@@ -67,8 +76,9 @@ fn populate(plane: &ControlPlane, namespaces: &[&str]) -> f64 {
         for writer in 0..WRITERS {
             scope.spawn(move || {
                 for number in (writer..WORKLOADS).step_by(WRITERS) {
-                    let objects =
-                        (0..SECRETS_EACH).map(|index| secret(number, index)).chain([workload(number)]);
+                    let objects = (0..SECRETS_EACH)
+                        .map(|index| secret(number, index))
+                        .chain([workload(number)]);
                     for response in
                         objects.map(|object| plane.create(namespaces[number % NAMESPACES], &object))
                     {
@@ -100,16 +110,40 @@ fn main() -> ExitCode {
     println!("peak memory while they were created: {filling:.1} MiB");
 
     // A restart for this change needs the first lists and the first read of every Secret behind it.
-    let (namespace, changed) = (namespaces[(WORKLOADS - 1) % NAMESPACES], secret(WORKLOADS - 1, 0));
-    plane.api.put(&format!("{}/app-{}-0", collection(namespace, &changed), WORKLOADS - 1), &changed).json();
-    plane.api.patch(POLICY, &json!({"spec": spec("example.com/shipper:2")})).json();
+    let (namespace, changed) = (
+        namespaces[(WORKLOADS - 1) % NAMESPACES],
+        secret(WORKLOADS - 1, 0),
+    );
+    plane
+        .api
+        .put(
+            &format!(
+                "{}/app-{}-0",
+                collection(namespace, &changed),
+                WORKLOADS - 1
+            ),
+            &changed,
+        )
+        .json();
+    plane
+        .api
+        .patch(POLICY, &json!({"spec": spec("example.com/shipper:2")}))
+        .json();
     let (started, fitout) = (Instant::now(), serve(plane));
     let _webhooks = plane.register(&fitout, &namespaces);
-    wait_until("the census", || plane.api.get(POLICY).json()["status"]["waiting"] == WORKLOADS);
-    println!("a new process had counted all workloads after {:.1?}", started.elapsed());
+    wait_until("the census", || {
+        plane.api.get(POLICY).json()["status"]["waiting"] == WORKLOADS
+    });
+    println!(
+        "a new process had counted all workloads after {:.1?}",
+        started.elapsed()
+    );
     let restarts = || fitout.log().matches("restarted").count();
     wait_until("the restart", || restarts() > 0);
-    println!("and caught a change made while it was down after {:.1?}", started.elapsed());
+    println!(
+        "and caught a change made while it was down after {:.1?}",
+        started.elapsed()
+    );
 
     let times = [(); 3].map(|()| {
         let started = Instant::now();
@@ -122,7 +156,13 @@ fn main() -> ExitCode {
     let peak = peak_mib(&fitout);
     println!("peak memory of that process: {peak:.1} MiB (target: {MEMORY_TARGET_MIB})");
     println!("plan, three times: {times:.1?} (target: {PLAN_TARGET:?})");
-    println!("load average: {}", std::fs::read_to_string("/proc/loadavg").expect("Linux").trim());
-    let is_met = peak.max(filling) <= MEMORY_TARGET_MIB && times.iter().all(|time| *time < PLAN_TARGET);
+    println!(
+        "load average: {}",
+        std::fs::read_to_string("/proc/loadavg")
+            .expect("Linux")
+            .trim()
+    );
+    let is_met =
+        peak.max(filling) <= MEMORY_TARGET_MIB && times.iter().all(|time| *time < PLAN_TARGET);
     ExitCode::from(u8::from(!is_met))
 }

@@ -26,13 +26,27 @@ fn standard_job(pod: &mut PodSpec) {
     context.run_as_user.get_or_insert(1000);
     context.run_as_group.get_or_insert(1000);
     context.fs_group.get_or_insert(1000);
-    context.fs_group_change_policy.get_or_insert_with(|| "OnRootMismatch".into());
+    context
+        .fs_group_change_policy
+        .get_or_insert_with(|| "OnRootMismatch".into());
     for container in &mut pod.containers {
-        container.security_context.get_or_insert_default().allow_privilege_escalation.get_or_insert(false);
+        container
+            .security_context
+            .get_or_insert_default()
+            .allow_privilege_escalation
+            .get_or_insert(false);
     }
-    if pod.containers.iter().all(|container| container.name != "log-shipper") {
+    if pod
+        .containers
+        .iter()
+        .all(|container| container.name != "log-shipper")
+    {
         let image = Some("example.com/shipper:1".into());
-        pod.containers.push(Container { name: "log-shipper".into(), image, ..Container::default() });
+        pod.containers.push(Container {
+            name: "log-shipper".into(),
+            image,
+            ..Container::default()
+        });
         let empty_dir = Some(EmptyDirVolumeSource::default());
         pod.volumes.get_or_insert_default().push(Volume {
             name: "shipper-buffer".into(),
@@ -51,7 +65,8 @@ fn textbook<K: Resource + Clone + Serialize>(
     let original = request.object.as_ref().expect("the request has an object");
     let mut changed = original.clone();
     standard_job(pod(&mut changed).expect("the object has a pod spec"));
-    let [before, after] = [original, &changed].map(|object| serde_json::to_value(object).expect("JSON"));
+    let [before, after] =
+        [original, &changed].map(|object| serde_json::to_value(object).expect("JSON"));
     let response = AdmissionResponse::from(&request).with_patch(json_patch::diff(&before, &after));
     Json(response.expect("the patch is JSON").into_review())
 }
@@ -59,7 +74,8 @@ fn textbook<K: Resource + Clone + Serialize>(
 fn record(folder: &Path, body: &[u8]) -> Json<AdmissionReview<DynamicObject>> {
     std::fs::write(folder.join(LAST_REVIEW), body).expect("the folder is writable");
     let review: AdmissionReview<DynamicObject> = serde_json::from_slice(body).expect("a review");
-    let request: AdmissionRequest<DynamicObject> = review.try_into().expect("the review has a request");
+    let request: AdmissionRequest<DynamicObject> =
+        review.try_into().expect("the review has a request");
     Json(AdmissionResponse::from(&request).into_review())
 }
 
@@ -68,20 +84,31 @@ fn record(folder: &Path, body: &[u8]) -> Json<AdmissionReview<DynamicObject>> {
 pub async fn serve(folder: &Path) {
     let recordings = PathBuf::from(folder);
     let routes = Router::new()
-        .route("/floor", post(async |_: Bytes| r#"{"response":{"allowed":true}}"#))
-        .route("/record", post(async move |body: Bytes| record(&recordings, &body)))
+        .route(
+            "/floor",
+            post(async |_: Bytes| r#"{"response":{"allowed":true}}"#),
+        )
+        .route(
+            "/record",
+            post(async move |body: Bytes| record(&recordings, &body)),
+        )
         .route(
             "/textbook/Deployment",
-            post(async |Json(review)| textbook(review, |it: &mut Deployment| it.spec.template.spec.as_mut())),
+            post(async |Json(review)| {
+                textbook(review, |it: &mut Deployment| it.spec.template.spec.as_mut())
+            }),
         )
         .route(
             "/textbook/StatefulSet",
             post(async |Json(review)| {
-                textbook(review, |it: &mut StatefulSet| it.spec.template.spec.as_mut())
+                textbook(review, |it: &mut StatefulSet| {
+                    it.spec.template.spec.as_mut()
+                })
             }),
         )
         .with_state(());
-    let certificate = CertificateDer::from_pem_file(folder.join("certs/tls.crt")).expect("a certificate");
+    let certificate =
+        CertificateDer::from_pem_file(folder.join("certs/tls.crt")).expect("a certificate");
     let key = PrivateKeyDer::from_pem_file(folder.join("certs/tls.key")).expect("a key");
     let config = rustls::ServerConfig::builder_with_provider(crypto())
         .with_safe_default_protocol_versions()
@@ -89,7 +116,9 @@ pub async fn serve(folder: &Path) {
         .with_no_client_auth()
         .with_single_cert(vec![certificate], key);
     let tls = tokio_rustls::TlsAcceptor::from(Arc::new(config.expect("the key fits")));
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.expect("a free port");
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0")
+        .await
+        .expect("a free port");
     println!("{}", listener.local_addr().expect("a bound address"));
     while let Ok((stream, _)) = listener.accept().await {
         let (tls, service) = (tls.clone(), TowerToHyperService::new(routes.clone()));

@@ -23,10 +23,30 @@ pub fn report(plane: &ControlPlane) {
     register(plane, "Validating", &both, ours("/validate"));
     register(plane, "Mutating", &both, ours("/mutate"));
     register(plane, "Mutating", &mutating, ours("/mutate"));
-    register(plane, "Mutating", &http2, by_url(fitout.webhook.address, "/mutate", &fitout.authority));
-    register(plane, "Mutating", &rego, by_service(opa.address, "/", &opa.authority));
-    plane.create("", &json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "map"}})).json();
-    plane.kubectl_with(&["apply", "-f", "-"], include_str!("job/mutating-admission-policy.yaml")).ok();
+    register(
+        plane,
+        "Mutating",
+        &http2,
+        by_url(fitout.webhook.address, "/mutate", &fitout.authority),
+    );
+    register(
+        plane,
+        "Mutating",
+        &rego,
+        by_service(opa.address, "/", &opa.authority),
+    );
+    plane
+        .create(
+            "",
+            &json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "map"}}),
+        )
+        .json();
+    plane
+        .kubectl_with(
+            &["apply", "-f", "-"],
+            include_str!("job/mutating-admission-policy.yaml"),
+        )
+        .ok();
     let engines = [
         ("No admission (total)", bare.as_str()),
         ("fitout `/mutate`", &mutating),
@@ -37,13 +57,19 @@ pub fn report(plane: &ControlPlane) {
     ];
     for (engine, namespace) in &engines[1..] {
         support::wait_until(engine, || {
-            plane.dry_run(namespace, &workload(TYPICAL)).body.contains("log-shipper")
+            plane
+                .dry_run(namespace, &workload(TYPICAL))
+                .body
+                .contains("log-shipper")
         });
     }
 
     let measure = |name| {
         let (object, mut rng) = (workload(name), fastrand::Rng::with_seed(0));
-        let (mut times, mut order) = (engines.map(|_| Vec::new()), Vec::from_iter(0..engines.len()));
+        let (mut times, mut order) = (
+            engines.map(|_| Vec::new()),
+            Vec::from_iter(0..engines.len()),
+        );
         for _ in 0..ROUNDS {
             rng.shuffle(&mut order);
             for &index in &order {
@@ -61,8 +87,16 @@ pub fn report(plane: &ControlPlane) {
     );
     for (index, (engine, _)) in engines.iter().enumerate() {
         let added = |size: &[[f64; 2]; 6]| {
-            [0, 1].map(|at| format!("{:.2}", size[index][at] - if index == 0 { 0.0 } else { size[0][at] }))
+            [0, 1].map(|at| {
+                format!(
+                    "{:.2}",
+                    size[index][at] - if index == 0 { 0.0 } else { size[0][at] }
+                )
+            })
         };
-        println!("| {engine} | {} |", sizes.iter().flat_map(added).collect::<Vec<_>>().join(" | "));
+        println!(
+            "| {engine} | {} |",
+            sizes.iter().flat_map(added).collect::<Vec<_>>().join(" | ")
+        );
     }
 }

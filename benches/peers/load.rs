@@ -26,7 +26,10 @@ pub struct Target<'a> {
 /// Reviews a second. Panics unless every answer is a 200 that allows.
 pub fn rate(target: &Target, reviews: &[Review], duration: Duration) -> f64 {
     let request = |review: &Review| {
-        let (path, length) = (target.path.replace("{kind}", &review.kind), review.body.len());
+        let (path, length) = (
+            target.path.replace("{kind}", &review.kind),
+            review.body.len(),
+        );
         let head = format!(
             "POST {path} HTTP/1.1\r\nhost: bench\r\ncontent-type: application/json\r\ncontent-length: {length}\r\n\r\n"
         );
@@ -34,19 +37,40 @@ pub fn rate(target: &Target, reviews: &[Review], duration: Duration) -> f64 {
     };
     let requests: Vec<_> = reviews.iter().map(request).collect();
     let mut roots = rustls::RootCertStore::empty();
-    roots.add_parsable_certificates(CertificateDer::pem_slice_iter(target.authority.as_bytes()).flatten());
-    let config = rustls::ClientConfig::builder_with_provider(crypto()).with_safe_default_protocol_versions();
+    roots.add_parsable_certificates(
+        CertificateDer::pem_slice_iter(target.authority.as_bytes()).flatten(),
+    );
+    let config =
+        rustls::ClientConfig::builder_with_provider(crypto()).with_safe_default_protocol_versions();
     let tls = TlsConnector::from(Arc::new(
-        config.expect("ring has them").with_root_certificates(roots).with_no_client_auth(),
+        config
+            .expect("ring has them")
+            .with_root_certificates(roots)
+            .with_no_client_auth(),
     ));
 
-    crate::support::run(Command::new("taskset").args(["-pc", "1", &std::process::id().to_string()]), "").ok();
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().expect("a runtime");
+    crate::support::run(
+        Command::new("taskset").args(["-pc", "1", &std::process::id().to_string()]),
+        "",
+    )
+    .ok();
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .expect("a runtime");
     let start = Instant::now();
     let loops = (0..CONNECTIONS).map(|index| {
-        exchange(target.address, &tls, &requests, index * requests.len() / CONNECTIONS, start + duration)
+        exchange(
+            target.address,
+            &tls,
+            &requests,
+            index * requests.len() / CONNECTIONS,
+            start + duration,
+        )
     });
-    let answered = runtime.block_on(futures::future::try_join_all(loops)).expect("no request fails");
+    let answered = runtime
+        .block_on(futures::future::try_join_all(loops))
+        .expect("no request fails");
     answered.iter().sum::<usize>() as f64 / start.elapsed().as_secs_f64()
 }
 
@@ -62,13 +86,19 @@ async fn exchange(
     let mut stream = tls.connect(address.ip().into(), stream).await?;
     let (mut answered, mut response) = (0, Vec::with_capacity(16 << 10));
     while Instant::now() < end {
-        stream.write_all(&requests[(first + answered) % requests.len()]).await?;
+        stream
+            .write_all(&requests[(first + answered) % requests.len()])
+            .await?;
         stream.flush().await?;
         response.clear();
         while !is_whole(&response) {
-            assert!(stream.read_buf(&mut response).await? > 0, "the server closed the connection");
+            assert!(
+                stream.read_buf(&mut response).await? > 0,
+                "the server closed the connection"
+            );
         }
-        let allows = response.starts_with(b"HTTP/1.1 200") && find(&response, b"\"allowed\":true").is_some();
+        let allows =
+            response.starts_with(b"HTTP/1.1 200") && find(&response, b"\"allowed\":true").is_some();
         assert!(allows, "{}", String::from_utf8_lossy(&response));
         answered += 1;
     }
@@ -76,10 +106,17 @@ async fn exchange(
 }
 
 fn is_whole(response: &[u8]) -> bool {
-    let Some(end) = find(response, b"\r\n\r\n") else { return false };
+    let Some(end) = find(response, b"\r\n\r\n") else {
+        return false;
+    };
     let length = find(&response[..end], b"ength: ").map(|at| {
-        let digits = response[at + 7..].iter().take_while(|byte| byte.is_ascii_digit());
+        let digits = response[at + 7..]
+            .iter()
+            .take_while(|byte| byte.is_ascii_digit());
         digits.fold(0, |length, digit| length * 10 + usize::from(digit - b'0'))
     });
-    length.map_or_else(|| response.ends_with(b"0\r\n\r\n"), |length| response.len() >= end + 4 + length)
+    length.map_or_else(
+        || response.ends_with(b"0\r\n\r\n"),
+        |length| response.len() >= end + 4 + length,
+    )
 }

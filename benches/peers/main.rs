@@ -19,7 +19,10 @@ use support::ControlPlane;
 pub const JOB: &str = include_str!("job/fitout.yaml");
 
 fn main() {
-    let args: Vec<String> = std::env::args().skip(1).filter(|arg| !arg.starts_with("--")).collect();
+    let args: Vec<String> = std::env::args()
+        .skip(1)
+        .filter(|arg| !arg.starts_with("--"))
+        .collect();
     if let [command, folder] = &args[..]
         && command == "handlers"
     {
@@ -33,7 +36,10 @@ fn main() {
     if wanted("startup") {
         servers::report_startup();
     }
-    if !["latency", "throughput", "policies", "soak"].into_iter().any(wanted) {
+    if !["latency", "throughput", "policies", "soak"]
+        .into_iter()
+        .any(wanted)
+    {
         return;
     }
     let plane = ControlPlane::start(&latency::API_SERVER_FLAGS);

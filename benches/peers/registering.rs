@@ -17,14 +17,14 @@ pub fn by_url(address: SocketAddr, path: &str, authority: &str) -> Value {
 
 /// As the chart registers fitout. The API server calls a Service over HTTP/1.1. It needs [`create_service`].
 pub fn by_service(address: SocketAddr, path: &str, authority: &str) -> Value {
-    let service = json!({"namespace": "default", "name": "webhook", "port": address.port(), "path": path});
+    let service =
+        json!({"namespace": "default", "name": "webhook", "port": address.port(), "path": path});
     json!({"service": service, "caBundle": BASE64_STANDARD.encode(authority)})
 }
 
 pub fn create_service(plane: &ControlPlane) {
     let spec = json!({"type": "ExternalName", "externalName": "localhost"});
-    let service =
-        json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "webhook"}, "spec": spec});
+    let service = json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "webhook"}, "spec": spec});
     plane.create("default", &service).json();
 }
 

@@ -34,14 +34,17 @@ pub struct Peer {
 }
 
 fn free_address() -> SocketAddr {
-    TcpListener::bind("127.0.0.1:0").and_then(|listener| listener.local_addr()).expect("a free port")
+    TcpListener::bind("127.0.0.1:0")
+        .and_then(|listener| listener.local_addr())
+        .expect("a free port")
 }
 
 /// A folder with a certificate in `certs`, of the kind that fitout makes, and that certificate.
 fn certified_folder() -> (Scratch, String) {
     let (files, identity) = (
         Scratch::new(),
-        rcgen::generate_simple_self_signed(["127.0.0.1".into(), SERVICE_HOST.into()]).expect("a certificate"),
+        rcgen::generate_simple_self_signed(["127.0.0.1".into(), SERVICE_HOST.into()])
+            .expect("a certificate"),
     );
     files.write("certs/ca.crt", identity.cert.pem());
     files.write("certs/tls.crt", identity.cert.pem());
@@ -52,10 +55,17 @@ fn certified_folder() -> (Scratch, String) {
 pub fn rust_handlers() -> Peer {
     let (files, authority) = certified_folder();
     let process = Process::spawn(
-        on_core_0(std::env::current_exe().expect("our own path")).arg("handlers").arg(files.path()),
+        on_core_0(std::env::current_exe().expect("our own path"))
+            .arg("handlers")
+            .arg(files.path()),
     );
     let address = eventually("the handlers to listen", || process.log().trim().parse());
-    Peer { address, authority, process, files }
+    Peer {
+        address,
+        authority,
+        process,
+        files,
+    }
 }
 
 pub fn opa() -> Peer {
@@ -72,13 +82,21 @@ pub fn opa() -> Peer {
     ]);
     let process = Process::spawn(
         command
-            .args(["--tls-cert-file=certs/tls.crt", "--tls-private-key-file=certs/tls.key"])
+            .args([
+                "--tls-cert-file=certs/tls.crt",
+                "--tls-private-key-file=certs/tls.key",
+            ])
             .current_dir(files.path()),
     );
     eventually("OPA to listen", || {
         Client::https(address, &authority).try_send("GET", "/health", "text/plain", "")
     });
-    Peer { address, authority, process, files }
+    Peer {
+        address,
+        authority,
+        process,
+        files,
+    }
 }
 
 /// From starting the process, with no certificate yet, to a passing `/readyz`.
@@ -87,10 +105,14 @@ pub fn report_startup() {
         let (files, admin) = (Scratch::new(), free_address());
         files.write("policies.yaml", crate::JOB);
         let mut command = fitout_command();
-        command.args(["--listen=127.0.0.1:0", &format!("--admin-listen={admin}")]).current_dir(files.path());
+        command
+            .args(["--listen=127.0.0.1:0", &format!("--admin-listen={admin}")])
+            .current_dir(files.path());
         let (client, start) = (Client::http(admin), Instant::now());
         let _process = Process::spawn(&mut command);
-        while !client.try_send("GET", "/readyz", "text/plain", "").is_ok_and(|response| response.is_success())
+        while !client
+            .try_send("GET", "/readyz", "text/plain", "")
+            .is_ok_and(|response| response.is_success())
         {
             assert!(start.elapsed() < support::PATIENCE, "fitout did not start");
             std::thread::sleep(std::time::Duration::from_micros(500));

@@ -3,24 +3,33 @@
 use std::sync::{Arc, LazyLock};
 
 use fitout::admission::{Phase, Request, Verdict, decide, wire};
-use fitout::cli::documents;
+use fitout::cli::input::documents;
+use fitout::engine::patch;
+use fitout::model::facts::Offline;
+use fitout::model::write_editable;
 use fitout::object;
 use fitout::policy::{Policy, PolicySet};
-use fitout::workload::facts::Offline;
-use fitout::workload::{patch, write_editable};
 
 static POLICIES: LazyLock<PolicySet> = LazyLock::new(|| {
     let texts = [
         include_str!("../../examples/every-builder.yaml"),
         include_str!("../../benches/peers/job/rules.yaml"),
     ];
-    let documents = texts.into_iter().flat_map(|text| documents::parse(text).unwrap());
+    let documents = texts
+        .into_iter()
+        .flat_map(|text| documents::parse(text).unwrap());
     PolicySet::new(documents.map(|document| Arc::new(Policy::compile(&document, "shop").unwrap())))
 });
 
 pub fn check(request: &Request) -> Verdict {
     let [_, verdict] = [Phase::Validate, Phase::Mutate].map(|phase| {
-        let verdict = decide(phase, request, &POLICIES, &Offline(jiff::Timestamp::UNIX_EPOCH)).unwrap();
+        let verdict = decide(
+            phase,
+            request,
+            &POLICIES,
+            &Offline(jiff::Timestamp::UNIX_EPOCH),
+        )
+        .unwrap();
         wire::answer("uid", Some(request), &verdict);
         verdict
     });
@@ -32,8 +41,11 @@ pub fn check(request: &Request) -> Verdict {
             object.to_value()
         });
         let operations = serde_json::to_value(patch::between(kind, &incoming, admitted)).unwrap();
-        json_patch::patch(&mut from, &serde_json::from_value::<json_patch::Patch>(operations).unwrap())
-            .unwrap();
+        json_patch::patch(
+            &mut from,
+            &serde_json::from_value::<json_patch::Patch>(operations).unwrap(),
+        )
+        .unwrap();
         assert_eq!(from, to);
     }
     verdict

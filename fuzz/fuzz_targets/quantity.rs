@@ -1,6 +1,6 @@
 #![no_main]
 
-use fitout::workload::quantity::Quantity;
+use fitout::k8s::quantity::Quantity;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     if let Ok(quantity) = text.parse::<Quantity>() {

@@ -5,13 +5,19 @@ mod decision;
 use std::sync::LazyLock;
 
 use fitout::admission::Request;
-use fitout::workload::record::{ANNOTATION, Record};
-use fitout::workload::{Json, Kind, Workload, write_editable};
+use fitout::engine::record::{ANNOTATION, Record};
+use fitout::json::Json;
+use fitout::model::{Kind, Workload, write_editable};
 
 static STORED: LazyLock<Json> = LazyLock::new(|| {
     let mut object =
-        fitout::cli::documents::parse(include_str!("../../examples/deployment.yaml")).unwrap().remove(0);
-    let verdict = decision::check(&Request::create("shop", Workload::manifest(Kind::Deployment, &object)));
+        fitout::cli::input::documents::parse(include_str!("../../examples/deployment.yaml"))
+            .unwrap()
+            .remove(0);
+    let verdict = decision::check(&Request::create(
+        "shop",
+        Workload::manifest(Kind::Deployment, &object),
+    ));
     write_editable(Kind::Deployment, &verdict.admitted.unwrap(), &mut object);
     object
 });
@@ -21,9 +27,15 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         assert_eq!(record.encode().parse(), Ok(record));
     }
     let mut forged = STORED.clone();
-    forged.entry_at(&["spec", "template", "metadata", "annotations"]).set(ANNOTATION, text);
-    let [stored, forged] = [&*STORED, &forged].map(|object| Workload::stored(Kind::Deployment, object));
+    forged
+        .entry_at(&["spec", "template", "metadata", "annotations"])
+        .set(ANNOTATION, text);
+    let [stored, forged] =
+        [&*STORED, &forged].map(|object| Workload::stored(Kind::Deployment, object));
     for old in [None, Some(stored), Some(forged.clone())] {
-        decision::check(&Request { old, ..Request::create("shop", forged.clone()) });
+        decision::check(&Request {
+            old,
+            ..Request::create("shop", forged.clone())
+        });
     }
 });

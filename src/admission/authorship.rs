@@ -3,10 +3,12 @@
 use std::cell::OnceCell;
 
 use crate::builders::restart_on_change;
-use crate::workload::manifest::Manifest;
-use crate::workload::path::{self, METADATA, TEMPLATE};
-use crate::workload::record::{self, Claims, NoClaims, Record, Unreadable, Withdrawal};
-use crate::workload::{Json, MemberIndex, Text, Workload, pod, remove_annotations, shape};
+use crate::engine::manifest::Manifest;
+use crate::engine::record::{self, Claims, NoClaims, Record, Unreadable, Withdrawal};
+use crate::json::{Json, MemberIndex, Text};
+use crate::k8s::{pod, shape};
+use crate::model::path::{self, METADATA, TEMPLATE};
+use crate::model::{Workload, remove_annotations};
 
 /// One version of a workload, taken apart.
 pub struct Parts {
@@ -32,25 +34,42 @@ impl Parts {
         if ours.iter().any(|key| annotations.get(key).is_set()) {
             remove_annotations(author.entry_at(&[TEMPLATE, METADATA]), &ours);
         }
-        Parts { editable, record: None, author, edited: Vec::new() }
+        Parts {
+            editable,
+            record: None,
+            author,
+            edited: Vec::new(),
+        }
     }
 
     /// What is stored is judged by its record alone.
     pub fn stored(workload: &Workload) -> Parts {
-        let mut parts = Parts { record: Record::read(&workload.template), ..Parts::unsplit(workload) };
+        let mut parts = Parts {
+            record: Record::read(&workload.template),
+            ..Parts::unsplit(workload)
+        };
         if let Some(Ok(record)) = &parts.record {
             Withdrawal::new(&NoClaims, &Json::Null).run(record, &mut parts.author);
         }
         parts
     }
 
-    pub fn incoming(workload: &Workload, manifest: &Manifest, old: Option<(&Workload, &Parts)>) -> Parts {
+    pub fn incoming(
+        workload: &Workload,
+        manifest: &Manifest,
+        old: Option<(&Workload, &Parts)>,
+    ) -> Parts {
         let mut parts = Parts::unsplit(workload);
-        let same_record =
-            old.filter(|(old, _)| Record::text_in(&old.template) == Record::text_in(&workload.template));
-        parts.record =
-            same_record.map_or_else(|| Record::read(&workload.template), |(_, stored)| stored.record.clone());
-        let stored_editable = old.map_or(&Json::Null, |(_, stored)| &stored.editable).clone();
+        let same_record = old.filter(|(old, _)| {
+            Record::text_in(&old.template) == Record::text_in(&workload.template)
+        });
+        parts.record = same_record.map_or_else(
+            || Record::read(&workload.template),
+            |(_, stored)| stored.record.clone(),
+        );
+        let stored_editable = old
+            .map_or(&Json::Null, |(_, stored)| &stored.editable)
+            .clone();
         let old_manifest = old.map(|(old, _)| Manifest::new(old, ""));
         let evidence = |source| Evidence {
             source,
@@ -68,8 +87,9 @@ impl Parts {
         if let Some(Ok(record)) = &parts.record {
             withdraw(record, Source::Incoming);
         }
-        let stored_record =
-            old.filter(|_| same_record.is_none()).and_then(|(_, stored)| stored.readable_record());
+        let stored_record = old
+            .filter(|_| same_record.is_none())
+            .and_then(|(_, stored)| stored.readable_record());
         if let Some((record, old_manifest)) = stored_record.zip(old_manifest.as_ref()) {
             let source = match &parts.record {
                 None if !manifest.may_be_applied_now(old_manifest)
@@ -78,7 +98,8 @@ impl Parts {
                     Source::Replaced
                 }
                 Some(Ok(_))
-                    if !manifest.is_rendered() && (manifest.is_visible() || !manifest.has_requester()) =>
+                    if !manifest.is_rendered()
+                        && (manifest.is_visible() || !manifest.has_requester()) =>
                 {
                     Source::Swapped
                 }
@@ -89,7 +110,9 @@ impl Parts {
         let container = |editable: &Json, name: &str| {
             pod::container(editable.at(&[TEMPLATE, "spec"]), name).map(|found| found.json.clone())
         };
-        parts.edited.retain(|name| container(&parts.editable, name) != container(&stored_editable, name));
+        parts
+            .edited
+            .retain(|name| container(&parts.editable, name) != container(&stored_editable, name));
         parts
     }
 
@@ -109,8 +132,11 @@ impl Parts {
     pub fn disown_containers(&mut self, names: &[Text]) {
         for list in pod::CONTAINER_LISTS {
             let containers = path::find(&self.author, &path::in_pod(&[list]));
-            let others: Json =
-                containers.items().iter().filter(|c| !names.iter().any(|name| name == c.name())).collect();
+            let others: Json = containers
+                .items()
+                .iter()
+                .filter(|c| !names.iter().any(|name| name == c.name()))
+                .collect();
             if others.items().len() < containers.items().len() {
                 self.author
                     .entry_at(&[TEMPLATE, "spec"])
@@ -147,19 +173,26 @@ struct Evidence<'a> {
 impl Evidence<'_> {
     /// A manifest that carries the record has our fields in it, and so claims none of those that the record names.
     fn is_silent(&self) -> bool {
-        self.source == Source::Incoming && *self.rendered.get_or_init(|| self.manifest.is_rendered())
+        self.source == Source::Incoming
+            && *self.rendered.get_or_init(|| self.manifest.is_rendered())
     }
 }
 
 impl Claims for Evidence<'_> {
     fn takes(&self, path: &[Text]) -> bool {
-        if self.source == Source::Replaced || self.source == Source::Swapped && !record::is_container(path) {
+        if self.source == Source::Replaced
+            || self.source == Source::Swapped && !record::is_container(path)
+        {
             return true;
         }
-        let Some(old) = self.old else { return self.declares(path) };
+        let Some(old) = self.old else {
+            return self.declares(path);
+        };
         if self.source == Source::Incoming
             && path[0] == TEMPLATE
-            && *self.same_fields.get_or_init(|| self.manifest.has_template_fields_of(old))
+            && *self
+                .same_fields
+                .get_or_init(|| self.manifest.has_template_fields_of(old))
             && !self.manifest.applies_whole(path)
         {
             return false;
@@ -186,19 +219,27 @@ impl Claims for Evidence<'_> {
 /// Equal, but for groups of optional fields that one has empty and the other lacks.
 fn same_meaning(a: &Json, b: &Json) -> bool {
     fn is_hollow((field, value): &(Text, Json)) -> bool {
-        shape::is_optional_group(field) && value.is_object() && value.members().iter().all(is_hollow)
+        shape::is_optional_group(field)
+            && value.is_object()
+            && value.members().iter().all(is_hollow)
     }
     match (a, b) {
         (Json::Array(a), Json::Array(b)) => {
             a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| same_meaning(a, b))
         }
         (Json::Object(members), Json::Object(others)) => {
-            let solid = |members: &[(Text, Json)]| members.iter().filter(|member| !is_hollow(member)).count();
+            let solid = |members: &[(Text, Json)]| {
+                members.iter().filter(|member| !is_hollow(member)).count()
+            };
             let mut index = MemberIndex::new(b);
             let mut own = members.iter().filter(|member| !is_hollow(member));
             triomphe::Arc::ptr_eq(members, others)
                 || solid(members) == solid(others)
-                    && own.all(|(key, value)| index.find(key).is_some_and(|other| same_meaning(value, other)))
+                    && own.all(|(key, value)| {
+                        index
+                            .find(key)
+                            .is_some_and(|other| same_meaning(value, other))
+                    })
         }
         _ => a == b,
     }

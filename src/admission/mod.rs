@@ -7,9 +7,10 @@ mod validate;
 mod verdict;
 pub mod wire;
 
+use crate::json::Text;
+use crate::model::Workload;
+use crate::model::facts::{Facts, Need};
 use crate::policy::PolicySet;
-use crate::workload::facts::{Facts, Need};
-use crate::workload::{Text, Workload};
 pub use authorship::authors_part;
 pub use mutate::{defaulting_policies, mutate};
 pub use validate::validate;
@@ -47,7 +48,10 @@ impl<'a> Request<'a> {
 
     /// An update that changes nothing. Its verdict shows what is waiting for a stored workload.
     pub fn unchanged(namespace: &str, stored: Workload<'a>) -> Self {
-        Request { old: Some(stored.clone()), ..Request::create(namespace, stored) }
+        Request {
+            old: Some(stored.clone()),
+            ..Request::create(namespace, stored)
+        }
     }
 }
 

@@ -1,7 +1,8 @@
 //! What was decided.
 
-use crate::workload::draft::{Note, Outcome, policy_name};
-use crate::workload::{Json, Kind, Text, Violation, path};
+use crate::engine::draft::{Note, Outcome, policy_name};
+use crate::json::{Json, Text};
+use crate::model::{Kind, Violation, path};
 
 #[derive(Debug, Default)]
 pub struct Verdict {
@@ -43,7 +44,8 @@ impl Verdict {
                 Outcome::Filled => "filled it",
             };
             let (field, policy) = (path::display(kind, &note.path), policy_name(&note.policy));
-            self.warnings.push(format!("{field}: policy {policy} {what}: {}", note.reason));
+            self.warnings
+                .push(format!("{field}: policy {policy} {what}: {}", note.reason));
         }
         self.notes = notes;
     }

@@ -6,8 +6,10 @@ use super::part::Part;
 use super::settings::require_room;
 use super::stub::Stub;
 use crate::builders::Origin;
-use crate::workload::draft::Draft;
-use crate::workload::{Invalid, Json, Text, Violation, pod, require};
+use crate::engine::draft::Draft;
+use crate::json::{Json, Text};
+use crate::k8s::{Invalid, pod, require};
+use crate::model::Violation;
 
 /// Stands for the namespace while a cluster policy is compiled. It is valid wherever a namespace is.
 const ANY_NAMESPACE: &str = "namespace-of-the-stub-4f9c";
@@ -27,7 +29,10 @@ pub struct Application {
 
 impl Application {
     pub(super) fn new(origin: &Origin, noun: &'static str) -> Application {
-        let namespace = origin.namespace.clone().filter(|namespace| !namespace.is_empty());
+        let namespace = origin
+            .namespace
+            .clone()
+            .filter(|namespace| !namespace.is_empty());
         Application {
             policy: origin.name.clone(),
             noun,
@@ -46,7 +51,11 @@ impl Application {
     pub(super) fn add_part(&mut self, mut part: Part) -> Result<(), Invalid> {
         let (noun, workload) = (self.noun, &part.workload);
         let is_new = self.parts.iter().all(|other| other.workload != *workload);
-        require(is_new, "name", format!("another {noun} also gives the workload {workload:?}; rename one"))?;
+        require(
+            is_new,
+            "name",
+            format!("another {noun} also gives the workload {workload:?}; rename one"),
+        )?;
         require_room(self.parts.len() + 1, MOST_PARTS, "workloads")?;
         self.count(bytes_of(&part.template) + bytes_of(&part.spec))?;
         part.check()?;
@@ -57,7 +66,11 @@ impl Application {
     /// Parts may share a companion if they agree on it.
     pub(super) fn add_companion(&mut self, companion: Companion) -> Result<(), Invalid> {
         let (kind, name) = companion.identity();
-        match self.companions.iter().find(|other| other.identity() == (kind, name)) {
+        match self
+            .companions
+            .iter()
+            .find(|other| other.identity() == (kind, name))
+        {
             Some(other) => require(
                 *other == companion,
                 "",
@@ -75,29 +88,48 @@ impl Application {
 
     fn count(&mut self, bytes: usize) -> Result<(), Invalid> {
         self.bytes += bytes;
-        require(self.bytes <= MOST_BYTES, "", "makes more than 2 MiB of workloads and companions")
+        require(
+            self.bytes <= MOST_BYTES,
+            "",
+            "makes more than 2 MiB of workloads and companions",
+        )
     }
 
     fn template(&self, part: &Part, namespace: &str) -> Json {
-        let filled = (self.namespace == ANY_NAMESPACE).then(|| in_namespace(&part.template, namespace));
+        let filled =
+            (self.namespace == ANY_NAMESPACE).then(|| in_namespace(&part.template, namespace));
         filled.flatten().unwrap_or_else(|| part.template.clone())
     }
 
     /// The part that a stub names, or else the one of its workload name, or else the only one.
     fn part_for(&self, draft: &Draft) -> Result<&Part, String> {
         let workload = draft.workload();
-        let places = [&workload.annotations, draft.template().at(&["metadata", "annotations"])];
-        let named = places.into_iter().find_map(|annotations| annotations.get(PART).as_str());
+        let places = [
+            &workload.annotations,
+            draft.template().at(&["metadata", "annotations"]),
+        ];
+        let named = places
+            .into_iter()
+            .find_map(|annotations| annotations.get(PART).as_str());
         let found = self.parts.iter().find(|part| match named {
             Some(name) => part.name == name,
             None => part.workload == workload.name || self.parts.len() == 1,
         });
         found.ok_or_else(|| {
             let (policy, noun) = (&self.policy, self.noun);
-            let known = self.parts.iter().map(|part| part.name.as_str()).collect::<Vec<_>>().join(", ");
+            let known = self
+                .parts
+                .iter()
+                .map(|part| part.name.as_str())
+                .collect::<Vec<_>>()
+                .join(", ");
             match named {
-                Some(name) => format!("policy {policy} has no {noun} {name:?}; name one of {known}"),
-                None => format!("policy {policy} needs to know the stub's {noun}; name one of {known}"),
+                Some(name) => {
+                    format!("policy {policy} has no {noun} {name:?}; name one of {known}")
+                }
+                None => {
+                    format!("policy {policy} needs to know the stub's {noun}; name one of {known}")
+                }
             }
         })
     }
@@ -107,23 +139,39 @@ impl Application {
         match self.part_for(draft) {
             Ok(part) => {
                 let template = self.template(part, draft.setting().namespace);
-                Stub { draft, part, policy: &self.policy, noun: self.noun }.fill(template);
+                Stub {
+                    draft,
+                    part,
+                    policy: &self.policy,
+                    noun: self.noun,
+                }
+                .fill(template);
             }
-            Err(message) => {
-                draft.reject(format!("metadata.annotations[{PART}]"), Violation::UNBUILDABLE, message)
-            }
+            Err(message) => draft.reject(
+                format!("metadata.annotations[{PART}]"),
+                Violation::UNBUILDABLE,
+                message,
+            ),
         }
     }
 
     /// The name of every container that it may add.
     pub fn container_names(&self) -> Vec<Text> {
-        let containers = self.parts.iter().flat_map(|part| pod::containers(part.template.get("spec")));
-        containers.map(|container| container.name().into()).collect()
+        let containers = self
+            .parts
+            .iter()
+            .flat_map(|part| pod::containers(part.template.get("spec")));
+        containers
+            .map(|container| container.name().into())
+            .collect()
     }
 
     /// The stub workloads for this namespace, which they do not name.
     pub fn stubs(&self, namespace: &str) -> Vec<Json> {
-        self.parts.iter().map(|part| part.stub(&self.policy, &self.template(part, namespace))).collect()
+        self.parts
+            .iter()
+            .map(|part| part.stub(&self.policy, &self.template(part, namespace)))
+            .collect()
     }
 
     /// The objects that the workloads need beside them in this namespace, which they do not name.
@@ -131,7 +179,11 @@ impl Application {
         let placed = |companion: &Companion| match companion {
             Companion::Manifest(_) => companion.clone(),
             Companion::Certificate(certificate) => Companion::Certificate(Certificate {
-                hosts: certificate.hosts.iter().map(|host| host.replace(ANY_NAMESPACE, namespace)).collect(),
+                hosts: certificate
+                    .hosts
+                    .iter()
+                    .map(|host| host.replace(ANY_NAMESPACE, namespace))
+                    .collect(),
                 ..certificate.clone()
             }),
         };
@@ -141,14 +193,22 @@ impl Application {
 
 /// About the length of a tree's JSON.
 fn bytes_of(node: &Json) -> usize {
-    let members = node.members().iter().map(|(key, member)| key.len() + bytes_of(member));
-    4 + node.text().len() + members.chain(node.items().iter().map(bytes_of)).sum::<usize>()
+    let members = node
+        .members()
+        .iter()
+        .map(|(key, member)| key.len() + bytes_of(member));
+    4 + node.text().len()
+        + members
+            .chain(node.items().iter().map(bytes_of))
+            .sum::<usize>()
 }
 
 /// The tree with the namespace filled in; `None` if that changes nothing.
 fn in_namespace(node: &Json, namespace: &str) -> Option<Json> {
     if let Some(text) = node.as_str() {
-        return text.contains(ANY_NAMESPACE).then(|| text.replace(ANY_NAMESPACE, namespace).into());
+        return text
+            .contains(ANY_NAMESPACE)
+            .then(|| text.replace(ANY_NAMESPACE, namespace).into());
     }
     let mut changed: Option<Json> = None;
     for (index, item) in node.items().iter().enumerate() {

@@ -1,7 +1,7 @@
 //! The objects that a blueprint's workloads need beside them.
 
+use crate::json::Json;
 use crate::object;
-use crate::workload::Json;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Companion {
@@ -28,7 +28,11 @@ impl Companion {
     }
 
     pub(super) fn config_map(name: &str, data: Json) -> Companion {
-        Companion::new("ConfigMap", object! {"name" => name}, object! {"data" => data})
+        Companion::new(
+            "ConfigMap",
+            object! {"name" => name},
+            object! {"data" => data},
+        )
     }
 
     pub(super) fn service_account(name: &str) -> Companion {
@@ -38,7 +42,9 @@ impl Companion {
     /// Its kind and name.
     pub fn identity(&self) -> (&str, &str) {
         match self {
-            Companion::Manifest(manifest) => (manifest.get("kind").text(), manifest.get("metadata").name()),
+            Companion::Manifest(manifest) => {
+                (manifest.get("kind").text(), manifest.get("metadata").name())
+            }
             Companion::Certificate(certificate) => ("Secret", &certificate.secret),
         }
     }

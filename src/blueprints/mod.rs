@@ -16,7 +16,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::builders::Origin;
-use crate::workload::{Invalid, Json, require};
+use crate::json::Json;
+use crate::k8s::{Invalid, require};
 pub use application::Application;
 
 /// The annotation that names, with commas between them, the policies that a workload asks for.
@@ -51,7 +52,9 @@ impl BlueprintSettings {
         let mut given = known
             .into_iter()
             .filter_map(|(name, settings, compile)| Some((name, settings.as_ref()?, compile)));
-        let Some((name, settings, compile)) = given.next() else { return Ok(None) };
+        let Some((name, settings, compile)) = given.next() else {
+            return Ok(None);
+        };
         require(
             given.next().is_none(),
             "",

@@ -5,9 +5,11 @@ use k8s_openapi::api::core::v1::PodTemplateSpec;
 
 use super::settings::Map;
 use super::{PART, USE};
+use crate::engine::clash::{self, Subject};
+use crate::json::{Json, NULL};
+use crate::k8s::{Invalid, fragment};
+use crate::model::{Kind, Workload, path};
 use crate::object;
-use crate::workload::clash::{self, Subject};
-use crate::workload::{Invalid, Json, Kind, NULL, Workload, fragment, path};
 
 pub struct Part {
     /// As a stub names it in `fitout.dev/part`.
@@ -48,16 +50,27 @@ pub struct Terms {
 impl Part {
     /// Puts the template in its stored form, and refuses one that no stub could make valid.
     pub fn check(&mut self) -> Result<(), Invalid> {
-        let refusal =
-            |field: &str, reason: &str| Invalid::new("", format!("gives an invalid pod: {field}: {reason}"));
+        let refusal = |field: &str, reason: &str| {
+            Invalid::new("", format!("gives an invalid pod: {field}: {reason}"))
+        };
         self.template = fragment::prepare::<PodTemplateSpec>("template", &self.template)
             .map_err(|fault| refusal(&format!("spec.template.{}", fault.field), &fault.message))?;
         let workload = Workload::manifest(self.kind, &self.manifest(None, &self.template));
         let template = &self.template;
-        let subject = Subject { workload: &workload, template, author: &NULL, filled: None, added: &[] };
+        let subject = Subject {
+            workload: &workload,
+            template,
+            author: &NULL,
+            filled: None,
+            added: &[],
+        };
         let editable = workload.editable();
         for clash in clash::find(&subject) {
-            if let Some(place) = clash.places.iter().rfind(|place| path::find(&editable, place).is_set()) {
+            if let Some(place) = clash
+                .places
+                .iter()
+                .rfind(|place| path::find(&editable, place).is_set())
+            {
                 return Err(refusal(&path::display(self.kind, place), &clash.reason));
             }
         }
@@ -66,23 +79,28 @@ impl Part {
 
     /// The workload with no more of a pod template than its selector needs. `template` is the whole one.
     pub fn stub(&self, policy: &str, template: &Json) -> Json {
-        let mut stub =
-            self.manifest(Some(policy), &object! {"metadata" => object! {"labels" => &self.selector}});
+        let mut stub = self.manifest(
+            Some(policy),
+            &object! {"metadata" => object! {"labels" => &self.selector}},
+        );
         if let Some(key) = self.terms.hash_annotation {
             let mut canonical = self.manifest(Some(policy), template).to_value();
             canonical.sort_all_objects();
-            let hash = ring::digest::digest(&ring::digest::SHA256, canonical.to_string().as_bytes());
-            stub.entry_at(&["metadata", "annotations"]).set(key, BASE64_STANDARD.encode(hash));
+            let hash =
+                ring::digest::digest(&ring::digest::SHA256, canonical.to_string().as_bytes());
+            stub.entry_at(&["metadata", "annotations"])
+                .set(key, BASE64_STANDARD.encode(hash));
         }
         stub
     }
 
     fn manifest(&self, policy: Option<&str>, template: &Json) -> Json {
         let mut annotations = object! {USE => policy, PART => &self.name};
-        annotations.members_mut().extend_from_slice(Json::from(&self.annotations).members());
+        annotations
+            .members_mut()
+            .extend_from_slice(Json::from(&self.annotations).members());
         let labels = (!self.labels.is_empty()).then_some(&self.labels);
-        let mut spec =
-            object! {"replicas" => self.replicas, "selector" => object! {"matchLabels" => &self.selector}};
+        let mut spec = object! {"replicas" => self.replicas, "selector" => object! {"matchLabels" => &self.selector}};
         spec.members_mut().extend_from_slice(self.spec.members());
         spec.set("template", template);
         object! {

@@ -7,8 +7,10 @@ use serde::de::DeserializeOwned;
 
 use super::Under;
 use crate::builders::{Origin, template};
-use crate::workload::quantity::Quantity;
-use crate::workload::{Invalid, Json, LAST_APPLIED, fragment, names, require};
+use crate::json::Json;
+use crate::k8s::quantity::Quantity;
+use crate::k8s::{Invalid, fragment, names, require};
+use crate::model::LAST_APPLIED;
 use crate::{array, object};
 
 /// The most entries in any list. With the limits on parts and containers, it bounds the work of compiling.
@@ -25,7 +27,11 @@ const TRACKING_DOMAINS: [&str; 7] = [
 ];
 
 /// Argo CD and Helm track objects by these too.
-const TRACKING_KEYS: [&str; 3] = [LAST_APPLIED, "app.kubernetes.io/instance", "app.kubernetes.io/managed-by"];
+const TRACKING_KEYS: [&str; 3] = [
+    LAST_APPLIED,
+    "app.kubernetes.io/instance",
+    "app.kubernetes.io/managed-by",
+];
 
 /// Labels or annotations.
 pub type Map = std::collections::BTreeMap<String, String>;
@@ -40,14 +46,21 @@ pub struct Named {
 }
 
 /// Decodes strictly. `unsupported` has the operator's other settings: a path without indexes, and what to do instead.
-pub fn decode<T: DeserializeOwned>(settings: &Json, unsupported: &[(&str, &str)]) -> Result<T, Invalid> {
+pub fn decode<T: DeserializeOwned>(
+    settings: &Json,
+    unsupported: &[(&str, &str)],
+) -> Result<T, Invalid> {
     check_lengths(settings)?;
     fragment::decode(settings).map_err(|fault| {
         let path: String = fault.field.split(['[', ']']).step_by(2).collect();
-        match unsupported.iter().find(|(paths, _)| paths.split(' ').any(|known| known == path)) {
-            Some((_, advice)) => {
-                Invalid::new(fault.field, format!("this setting of the operator is not supported; {advice}"))
-            }
+        match unsupported
+            .iter()
+            .find(|(paths, _)| paths.split(' ').any(|known| known == path))
+        {
+            Some((_, advice)) => Invalid::new(
+                fault.field,
+                format!("this setting of the operator is not supported; {advice}"),
+            ),
             None => fault,
         }
     })
@@ -59,11 +72,17 @@ fn check_lengths(node: &Json) -> Result<(), Invalid> {
     items.try_for_each(|(index, item)| {
         check_lengths(item).map_err(|fault| fault.under(&format!("[{index}]")))
     })?;
-    node.members().iter().try_for_each(|(key, member)| check_lengths(member).under(key))
+    node.members()
+        .iter()
+        .try_for_each(|(key, member)| check_lengths(member).under(key))
 }
 
 pub fn require_room(count: usize, most: usize, things: &str) -> Result<(), Invalid> {
-    if count <= most { Ok(()) } else { Err(Invalid::new("", format!("makes more than {most} {things}"))) }
+    if count <= most {
+        Ok(())
+    } else {
+        Err(Invalid::new("", format!("makes more than {most} {things}")))
+    }
 }
 
 /// An empty string counts as unset, as it does for the operators.
@@ -73,11 +92,17 @@ pub fn given(text: &str) -> Option<&str> {
 
 /// Maps as one, in which the later wins.
 pub fn overlay<'a>(maps: impl IntoIterator<Item = &'a Map>) -> Map {
-    maps.into_iter().flatten().map(|(key, value)| (key.clone(), value.clone())).collect()
+    maps.into_iter()
+        .flatten()
+        .map(|(key, value)| (key.clone(), value.clone()))
+        .collect()
 }
 
 pub fn map<const N: usize>(entries: [(&str, &str); N]) -> Map {
-    entries.into_iter().map(|(key, value)| (key.into(), value.into())).collect()
+    entries
+        .into_iter()
+        .map(|(key, value)| (key.into(), value.into()))
+        .collect()
 }
 
 /// Those of the policy's own labels or annotations that pass on to its workloads.
@@ -85,17 +110,25 @@ pub fn inherited(entries: &Json) -> Map {
     let passes = |key: &str| {
         let domain = format!(".{}", key.split_once('/').unwrap_or_default().0);
         !TRACKING_KEYS.contains(&key)
-            && TRACKING_DOMAINS.iter().all(|tracking| !domain.ends_with(&format!(".{tracking}")))
+            && TRACKING_DOMAINS
+                .iter()
+                .all(|tracking| !domain.ends_with(&format!(".{tracking}")))
     };
     let entries = entries.members().iter().filter(|(key, _)| passes(key));
-    entries.map(|(key, value)| (key.to_string(), value.text().into())).collect()
+    entries
+        .map(|(key, value)| (key.to_string(), value.text().into()))
+        .collect()
 }
 
 /// Checks labels, which must leave the selector's as they are.
 pub fn check_labels(setting: &str, labels: &Map, selector: &Map) -> Result<(), Invalid> {
     for (key, value) in labels {
         let agrees = selector.get(key).is_none_or(|selected| selected == value);
-        require(agrees, format!("{setting}.{key}"), "the selector has this label; remove it")?;
+        require(
+            agrees,
+            format!("{setting}.{key}"),
+            "the selector has this label; remove it",
+        )?;
     }
     check_metadata(setting, "labels", labels)
 }
@@ -106,30 +139,53 @@ pub fn check_annotations(setting: &str, annotations: &Map) -> Result<(), Invalid
 
 fn check_metadata(setting: &str, field: &str, entries: &Map) -> Result<(), Invalid> {
     let outcome = template::prepare(&object! {"metadata" => object! {field => entries}});
-    outcome.map(drop).map_err(|fault| moved(fault, &format!("metadata.{field}"), setting))
+    outcome
+        .map(drop)
+        .map_err(|fault| moved(fault, &format!("metadata.{field}"), setting))
 }
 
 /// A setting's value for a field of the pod spec, as stored. Null if it is unset.
 pub fn pod_field(setting: &str, field: &str, value: impl Into<Json>) -> Result<Json, Invalid> {
     let template = object! {"spec" => object! {field => value.into()}};
     let stored = fragment::prepare::<PodTemplateSpec>("template", &template);
-    Ok(stored.map_err(|fault| moved(fault, &format!("spec.{field}"), setting))?.at(&["spec", field]).clone())
+    Ok(stored
+        .map_err(|fault| moved(fault, &format!("spec.{field}"), setting))?
+        .at(&["spec", field])
+        .clone())
 }
 
 /// A setting's value for a field of a container, as stored. Null if it is unset.
-pub fn container_field(setting: &str, field: &str, value: impl Into<Json>) -> Result<Json, Invalid> {
+pub fn container_field(
+    setting: &str,
+    field: &str,
+    value: impl Into<Json>,
+) -> Result<Json, Invalid> {
     let stored = pod_field("", "containers", array![object! {field => value.into()}]);
     let stored = stored.map_err(|fault| moved(fault, &format!("[0].{field}"), setting))?;
-    Ok(stored.items().first().map(|container| container.get(field)).into())
+    Ok(stored
+        .items()
+        .first()
+        .map(|container| container.get(field))
+        .into())
 }
 
 /// A volume of this name, as stored, from a setting that holds only a source.
 pub fn volume(setting: &str, name: &str, source: &Json) -> Result<Json, Invalid> {
     require(!source.is_empty(), setting, "needs a volume source")?;
-    let named = [("name".into(), name.into())].into_iter().chain(source.members().iter().cloned());
-    require(source.get("name").is_null(), format!("{setting}.name"), "unknown field")?;
+    let named = [("name".into(), name.into())]
+        .into_iter()
+        .chain(source.members().iter().cloned());
+    require(
+        source.get("name").is_null(),
+        format!("{setting}.name"),
+        "unknown field",
+    )?;
     let stored = pod_field("", "volumes", array![Json::object(named)]);
-    Ok(stored.map_err(|fault| moved(fault, "[0]", setting))?.items().first().into())
+    Ok(stored
+        .map_err(|fault| moved(fault, "[0]", setting))?
+        .items()
+        .first()
+        .into())
 }
 
 /// The fault of a value that was checked at `from`, as seen from the setting that holds it.
@@ -142,15 +198,22 @@ fn moved(fault: Invalid, from: &str, setting: &str) -> Invalid {
 pub fn claim(template: &Json) -> Result<Json, Invalid> {
     let claim = fragment::prepare::<PersistentVolumeClaim>("claim", template)?;
     let (metadata, spec) = (claim.get("metadata"), claim.get("spec"));
-    require_size(spec.at(&["resources", "requests", "storage"])).under("spec.resources.requests.storage")?;
-    const MODES: [&str; 4] = ["ReadWriteOnce", "ReadWriteOncePod", "ReadOnlyMany", "ReadWriteMany"];
+    require_size(spec.at(&["resources", "requests", "storage"]))
+        .under("spec.resources.requests.storage")?;
+    const MODES: [&str; 4] = [
+        "ReadWriteOnce",
+        "ReadWriteOncePod",
+        "ReadOnlyMany",
+        "ReadWriteMany",
+    ];
     let modes = spec.get("accessModes").items();
     require(
         !modes.is_empty() && modes.iter().all(|mode| MODES.contains(&mode.text())),
         "spec.accessModes",
         format!("needs one or more of {}", MODES.join(", ")),
     )?;
-    let kept = ["name", "labels", "annotations"].map(|field| (field.into(), metadata.get(field).clone()));
+    let kept =
+        ["name", "labels", "annotations"].map(|field| (field.into(), metadata.get(field).clone()));
     Ok(object! {"metadata" => Json::object(kept), "spec" => spec})
 }
 

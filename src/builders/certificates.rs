@@ -5,8 +5,9 @@ use serde::Deserialize;
 
 use super::Step;
 use super::sidecars::OWN_VOLUME_PREFIX;
-use crate::workload::names::{require_data_key, require_object_name};
-use crate::workload::{Invalid, Json, require};
+use crate::json::Json;
+use crate::k8s::names::{require_data_key, require_object_name};
+use crate::k8s::{Invalid, require};
 use crate::{array, object};
 
 /// Certificates, mounted read-only in every container, injected ones too.
@@ -65,7 +66,11 @@ impl Keys {
             "cert-manager.io/v1" | "cert-manager.io/v1alpha2" => ("tls.crt", "tls.key", "ca.crt"),
             _ => ("public.crt", "private.key", "public.crt"),
         };
-        Keys { certificate, key, authority }
+        Keys {
+            certificate,
+            key,
+            authority,
+        }
     }
 }
 
@@ -81,8 +86,15 @@ impl Default for Certificates {
 }
 
 /// A projected source (`secret` or `configMap`) that puts each key at its path.
-pub fn source<'a>(kind: &str, name: &str, items: impl IntoIterator<Item = (&'a str, String)>) -> Json {
-    let items: Json = items.into_iter().map(|(key, path)| object! {"key" => key, "path" => path}).collect();
+pub fn source<'a>(
+    kind: &str,
+    name: &str,
+    items: impl IntoIterator<Item = (&'a str, String)>,
+) -> Json {
+    let items: Json = items
+        .into_iter()
+        .map(|(key, path)| object! {"key" => key, "path" => path})
+        .collect();
     object! {kind => object! {"name" => name, "items" => items}}
 }
 
@@ -114,11 +126,17 @@ impl Certificates {
             ];
             let authority = (keys.authority != keys.certificate)
                 .then(|| (keys.authority, format!("CAs/client-ca-{index}.crt")));
-            sources.push(source("secret", &pair.secret, own.into_iter().chain(authority)));
+            sources.push(source(
+                "secret",
+                &pair.secret,
+                own.into_iter().chain(authority),
+            ));
         }
         for (index, authority) in self.authorities.iter().enumerate() {
             sources.push(
-                authority.source(index).map_err(|fault| fault.under(&format!("authorities[{index}]")))?,
+                authority
+                    .source(index)
+                    .map_err(|fault| fault.under(&format!("authorities[{index}]")))?,
             );
         }
         Ok(sources)
@@ -132,11 +150,19 @@ impl Certificates {
             "must be an absolute path below /, without a colon",
         )?;
         let sources = self.sources()?;
-        require(!sources.is_empty(), "", "names no certificate; give server, client or authorities")?;
+        require(
+            !sources.is_empty(),
+            "",
+            "names no certificate; give server, client or authorities",
+        )?;
         // Named by the path, so that two policies share a volume only if they compete for one place.
-        let name = format!("{OWN_VOLUME_PREFIX}certs-{:08x}", Json::from(path).digest() as u32);
+        let name = format!(
+            "{OWN_VOLUME_PREFIX}certs-{:08x}",
+            Json::from(path).digest() as u32
+        );
         let projected = object! {"sources" => sources, "defaultMode" => 0o644};
-        let volume = object! {"volumes" => array![object! {"name" => &name, "projected" => projected}]};
+        let volume =
+            object! {"volumes" => array![object! {"name" => &name, "projected" => projected}]};
         let mount = object! {"name" => name, "readOnly" => true, "mountPath" => &self.mount_path};
         let mount = object! {"volumeMounts" => array![mount]};
         Ok(Box::new(move |draft| {
@@ -154,7 +180,11 @@ impl Authority {
             _ => return Err(Invalid::new("", "needs either secret or configMap")),
         };
         require_object_name(name, kind)?;
-        require(self.secret.is_some() || self.kind.is_empty(), "type", "only a Secret has a type")?;
+        require(
+            self.secret.is_some() || self.kind.is_empty(),
+            "type",
+            "only a Secret has a type",
+        )?;
         let key = self.key.as_deref().unwrap_or(usual_key);
         require_data_key(key, "key")?;
         Ok(source(kind, name, [(key, format!("CAs/ca-{index}.crt"))]))

@@ -5,7 +5,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Step, Targets};
-use crate::workload::{Invalid, Json, fragment, require, shape};
+use crate::json::Json;
+use crate::k8s::{Invalid, fragment, require, shape};
 
 /// Defaults for some of the author's containers.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -21,18 +22,29 @@ pub struct ContainerDefaults {
 impl ContainerDefaults {
     pub fn prepare(&self) -> Result<Json, Invalid> {
         for field in ["name", "restartPolicy"] {
-            require(self.fill.get(field).is_null(), format!("fill.{field}"), "cannot be a default")?;
+            require(
+                self.fill.get(field).is_null(),
+                format!("fill.{field}"),
+                "cannot be a default",
+            )?;
         }
-        fragment::prepare::<Container>("containers", &self.fill).map_err(|fault| fault.under("fill"))
+        fragment::prepare::<Container>("containers", &self.fill)
+            .map_err(|fault| fault.under("fill"))
     }
 
     pub fn compile(&self) -> Result<Step, Invalid> {
         let (targets, fill) = (Targets::new("names", &self.names)?, self.prepare()?);
         let mut for_init = fill.clone();
-        for_init.members_mut().retain(|(field, _)| !shape::ONLY_WHILE_RUNNING.contains(&field.as_str()));
+        for_init
+            .members_mut()
+            .retain(|(field, _)| !shape::ONLY_WHILE_RUNNING.contains(&field.as_str()));
         Ok(Box::new(move |draft| {
             draft.want_containers(|draft, container| {
-                let fill = if container.keeps_running() { &fill } else { &for_init };
+                let fill = if container.keeps_running() {
+                    &fill
+                } else {
+                    &for_init
+                };
                 targets.include(draft, container).then(|| fill.clone())
             });
         }))

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Step, Targets};
-use crate::workload::{Invalid, names, require};
+use crate::k8s::{Invalid, names, require};
 use crate::{array, object};
 
 /// A variable that lists feature gates, as in Alpha=true,Beta=true.
@@ -34,11 +34,17 @@ impl FeatureGates {
             )?;
         }
         let gates: BTreeSet<_> = self.enabled.iter().collect();
-        let list = gates.iter().map(|gate| format!("{gate}=true")).collect::<Vec<_>>().join(",");
+        let list = gates
+            .iter()
+            .map(|gate| format!("{gate}=true"))
+            .collect::<Vec<_>>()
+            .join(",");
         let want = object! {"env" => array![object! {"name" => variable, "value" => (!list.is_empty()).then_some(list)}]};
         Ok(Box::new(move |draft| {
             draft.want_containers(|draft, container| {
-                targets.include_regular(draft, container).then(|| want.clone())
+                targets
+                    .include_regular(draft, container)
+                    .then(|| want.clone())
             });
         }))
     }

@@ -5,8 +5,9 @@ use serde::Deserialize;
 
 use super::probes::int_or_string;
 use super::{Step, Targets};
-use crate::workload::quantity::Quantity;
-use crate::workload::{Invalid, Json, names, require};
+use crate::json::Json;
+use crate::k8s::quantity::Quantity;
+use crate::k8s::{Invalid, names, require};
 use crate::{array, object};
 
 /// Heap flags, and resources for a container that has none: requests of 200m and twice the heap, limits of one
@@ -29,7 +30,11 @@ pub struct Heap(Quantity);
 impl Heap {
     /// From a quantity, or null for the default.
     pub fn new(size: &Json) -> Result<Heap, Invalid> {
-        let size = if size.is_null() { "256Mi".parse() } else { Quantity::of(size) };
+        let size = if size.is_null() {
+            "256Mi".parse()
+        } else {
+            Quantity::of(size)
+        };
         let size = size.map_err(|error| Invalid::new("", error.to_string()))?;
         require(
             size.units() >= 2 << 20,
@@ -68,8 +73,10 @@ impl Jvm {
         let variable = self.env.clone().unwrap_or_else(|| "JAVA_OPTS".into());
         names::require_env_name(&variable, "env")?;
         let env = array![object! {"name" => &variable, "value" => heap.flags()}];
-        let (flags, flags_and_resources) =
-            (object! {"env" => &env}, object! {"env" => env, "resources" => heap.resources()});
+        let (flags, flags_and_resources) = (
+            object! {"env" => &env},
+            object! {"env" => env, "resources" => heap.resources()},
+        );
         Ok(Box::new(move |draft| {
             let mut refusals = Vec::new();
             draft.want_containers(|draft, container| {
@@ -81,9 +88,16 @@ impl Jvm {
                 } else if !heap.fits(resources) {
                     "the container's memory limit is below the heap"
                 } else {
-                    let has_resources =
-                        !resources.get("requests").is_empty() || !resources.get("limits").is_empty();
-                    return Some(if has_resources { &flags } else { &flags_and_resources }.clone());
+                    let has_resources = !resources.get("requests").is_empty()
+                        || !resources.get("limits").is_empty();
+                    return Some(
+                        if has_resources {
+                            &flags
+                        } else {
+                            &flags_and_resources
+                        }
+                        .clone(),
+                    );
                 };
                 refusals.push((container.list, container.name().to_owned(), reason));
                 None

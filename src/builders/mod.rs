@@ -13,9 +13,10 @@ pub mod sidecars;
 pub mod spread;
 pub mod template;
 
-use crate::workload::draft::Draft;
-use crate::workload::pod::Container;
-use crate::workload::{Invalid, Json, Text, names};
+use crate::engine::draft::Draft;
+use crate::json::{Json, Text};
+use crate::k8s::pod::Container;
+use crate::k8s::{Invalid, names};
 
 /// A compiled builder. It is pure: the same draft always gets the same wants.
 pub type Step = Box<dyn Fn(&mut Draft) + Send + Sync>;
@@ -39,7 +40,11 @@ impl Origin {
     pub const NAMESPACED_KIND: &str = "WorkloadPolicy";
 
     pub fn kind(&self) -> &'static str {
-        if self.namespace.is_some() { Self::NAMESPACED_KIND } else { Self::CLUSTER_KIND }
+        if self.namespace.is_some() {
+            Self::NAMESPACED_KIND
+        } else {
+            Self::CLUSTER_KIND
+        }
     }
 }
 
@@ -58,7 +63,8 @@ impl Targets {
     /// With no names given: all of the author's containers.
     fn include(&self, draft: &Draft, container: Container) -> bool {
         let name = container.name();
-        (self.0.is_empty() || self.0.iter().any(|wanted| wanted == name)) && !draft.is_injected(name)
+        (self.0.is_empty() || self.0.iter().any(|wanted| wanted == name))
+            && !draft.is_injected(name)
     }
 
     /// With no names given: the author's regular containers.

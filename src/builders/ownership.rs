@@ -4,7 +4,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Origin, Step};
-use crate::workload::{Invalid, Json, names};
+use crate::json::Json;
+use crate::k8s::{Invalid, names};
 use crate::{array, object};
 
 pub const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
@@ -26,7 +27,10 @@ pub fn is_policy(owner: &Json) -> bool {
 
 /// The owner reference of the workload's controller, unless that is a policy.
 pub fn foreign_controller(owners: &Json) -> Option<&Json> {
-    owners.items().iter().find(|owner| owner.get("controller").is_true() && !is_policy(owner))
+    owners
+        .items()
+        .iter()
+        .find(|owner| owner.get("controller").is_true() && !is_policy(owner))
 }
 
 /// Whether the workload's controller is a CronJob. Anyone can write such a reference.
@@ -56,8 +60,11 @@ impl Ownership {
         let owner = owner.map(|owner| object! {"ownerReferences" => array![owner]});
         Ok(Box::new(move |draft| {
             draft.want_metadata(&label);
-            let controlled =
-                draft.owner_references().items().iter().any(|owner| owner.get("controller").is_true());
+            let controlled = draft
+                .owner_references()
+                .items()
+                .iter()
+                .any(|owner| owner.get("controller").is_true());
             if let Some(owner) = owner.as_ref().filter(|_| !controlled) {
                 draft.want_metadata(owner);
             }

@@ -5,8 +5,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Step;
+use crate::json::Json;
+use crate::k8s::{Invalid, fragment, require};
 use crate::object;
-use crate::workload::{Invalid, Json, fragment, require};
 
 /// HTTP probes. Each goes only on a container of the author's that declares its port and has no such probe.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -57,31 +58,40 @@ impl HttpProbe {
             "periodSeconds" => self.period_seconds,
             "failureThreshold" => self.failure_threshold,
         };
-        fragment::prepare::<Probe>(field, &probe)
-            .map_err(|fault| Invalid::new(fault.field.trim_start_matches("httpGet."), fault.message))
+        fragment::prepare::<Probe>(field, &probe).map_err(|fault| {
+            Invalid::new(fault.field.trim_start_matches("httpGet."), fault.message)
+        })
     }
 }
 
 impl Probes {
     pub fn compile(&self) -> Result<Step, Invalid> {
         let mut wants = Vec::new();
-        for (setting, probe) in
-            [("readiness", &self.readiness), ("liveness", &self.liveness), ("startup", &self.startup)]
-        {
+        for (setting, probe) in [
+            ("readiness", &self.readiness),
+            ("liveness", &self.liveness),
+            ("startup", &self.startup),
+        ] {
             let Some(probe) = probe else { continue };
             let field = format!("{setting}Probe");
-            let prepared = probe.prepare(&field).map_err(|fault| fault.under(setting))?;
+            let prepared = probe
+                .prepare(&field)
+                .map_err(|fault| fault.under(setting))?;
             wants.push((probe.port.clone(), object! {field => prepared}));
         }
         Ok(Box::new(move |draft| {
             for (port, want) in &wants {
                 let is_it = |declared: &Json| {
-                    let over_tcp = declared.get("protocol").as_str().is_none_or(|protocol| protocol == "TCP");
-                    over_tcp && (declared.get("name") == port || declared.get("containerPort") == port)
+                    let over_tcp = declared
+                        .get("protocol")
+                        .as_str()
+                        .is_none_or(|protocol| protocol == "TCP");
+                    over_tcp
+                        && (declared.get("name") == port || declared.get("containerPort") == port)
                 };
                 draft.want_containers(|draft, container| {
-                    let declares =
-                        container.keeps_running() && container.get("ports").items().iter().any(is_it);
+                    let declares = container.keeps_running()
+                        && container.get("ports").items().iter().any(is_it);
                     (declares && !draft.is_injected(container.name())).then(|| want.clone())
                 });
             }

@@ -4,13 +4,23 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Step, literal};
-use crate::workload::draft::Draft;
-use crate::workload::{Invalid, Json, names, require};
+use crate::engine::draft::Draft;
+use crate::json::Json;
+use crate::k8s::{Invalid, names, require};
 use crate::{array, object};
 
 /// Names that are inside the cluster or the pod. Loopback is also spelt out, for clients that know no CIDR.
-const ALWAYS_DIRECT: [&str; 9] =
-    ["127.0.0.1/8", "localhost", ".local", ".local.", "kubernetes", ".default", ".svc", "127.0.0.1", "::1"];
+const ALWAYS_DIRECT: [&str; 9] = [
+    "127.0.0.1/8",
+    "localhost",
+    ".local",
+    ".local.",
+    "kubernetes",
+    ".default",
+    ".svc",
+    "127.0.0.1",
+    "::1",
+];
 
 /// HTTP_PROXY, HTTPS_PROXY and NO_PROXY, in both letter cases, for every container, injected ones too. With
 /// neither http nor https nothing is set.
@@ -36,15 +46,24 @@ struct Variable {
 impl Variable {
     fn new(name: &str, value: &str) -> Variable {
         let names = [name.to_owned(), name.to_lowercase()];
-        let [upper, lower] = names.each_ref().map(|name| object! {"name" => name, "value" => literal(value)});
-        Variable { names, env: object! {"env" => array![upper, lower]} }
+        let [upper, lower] = names
+            .each_ref()
+            .map(|name| object! {"name" => name, "value" => literal(value)});
+        Variable {
+            names,
+            env: object! {"env" => array![upper, lower]},
+        }
     }
 
     /// Either spelling in a container keeps both of ours out, or they could disagree.
     fn want(&self, draft: &mut Draft) {
         let mut taken = Vec::new();
         draft.want_containers(|draft, container| {
-            let Some(own) = self.names.iter().find(|name| container.get("env").named(name).is_set()) else {
+            let Some(own) = self
+                .names
+                .iter()
+                .find(|name| container.get("env").named(name).is_set())
+            else {
                 return Some(self.env.clone());
             };
             if !draft.is_injected(container.name()) {
@@ -63,20 +82,32 @@ impl Variable {
 
 fn is_proxy_url(url: &str) -> bool {
     url.split_once("://").is_some_and(|(scheme, rest)| {
-        let host = rest.trim_end_matches('/').rsplit('@').next().unwrap_or_default();
+        let host = rest
+            .trim_end_matches('/')
+            .rsplit('@')
+            .next()
+            .unwrap_or_default();
         matches!(scheme, "http" | "https" | "socks5" | "socks5h")
             && url.bytes().all(|byte| byte.is_ascii_graphic())
-            && crate::workload::image::is_registry(host)
+            && crate::k8s::image::is_registry(host)
     })
 }
 
 impl Proxy {
     pub fn compile(&self) -> Result<Step, Invalid> {
         let mut proxies = Vec::new();
-        for (field, name, url) in [("http", "HTTP_PROXY", &self.http), ("https", "HTTPS_PROXY", &self.https)]
-        {
-            let Some(url) = url.as_deref().map(str::trim).filter(|url| !url.is_empty()) else { continue };
-            require(is_proxy_url(url), field, "must be a URL such as http://proxy:3128")?;
+        for (field, name, url) in [
+            ("http", "HTTP_PROXY", &self.http),
+            ("https", "HTTPS_PROXY", &self.https),
+        ] {
+            let Some(url) = url.as_deref().map(str::trim).filter(|url| !url.is_empty()) else {
+                continue;
+            };
+            require(
+                is_proxy_url(url),
+                field,
+                "must be a URL such as http://proxy:3128",
+            )?;
             proxies.push(Variable::new(name, url));
         }
         let domain = self.cluster_domain.as_deref().unwrap_or("cluster.local");
@@ -84,9 +115,14 @@ impl Proxy {
         let mut direct: Vec<String> = ALWAYS_DIRECT.map(String::from).into();
         direct.push(format!(".{domain}"));
         for (index, entry) in self.no_proxy.iter().enumerate() {
-            for host in entry.split(',').map(str::trim).filter(|host| !host.is_empty()) {
-                let is_host =
-                    host.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-_*:/[]".contains(&byte));
+            for host in entry
+                .split(',')
+                .map(str::trim)
+                .filter(|host| !host.is_empty())
+            {
+                let is_host = host
+                    .bytes()
+                    .all(|byte| byte.is_ascii_alphanumeric() || b".-_*:/[]".contains(&byte));
                 require(
                     is_host && !host.contains("//"),
                     format!("noProxy[{index}]"),
@@ -108,7 +144,8 @@ impl Proxy {
                 .facts
                 .api_server()
                 .filter(|address| !direct.iter().any(|known| known == address));
-            let list = api_server.map_or_else(|| list.clone(), |address| format!("{list},{address}"));
+            let list =
+                api_server.map_or_else(|| list.clone(), |address| format!("{list},{address}"));
             Variable::new("NO_PROXY", &list).want(draft);
         }))
     }

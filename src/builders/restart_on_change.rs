@@ -7,9 +7,10 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::workload::facts::{Facts, Need};
-use crate::workload::references::{self, Reference};
-use crate::workload::{Invalid, Json, names};
+use crate::json::Json;
+use crate::k8s::references::{self, Reference};
+use crate::k8s::{Invalid, names};
+use crate::model::facts::{Facts, Need};
 
 pub const ANNOTATION: &str = "fitout.dev/config-digest";
 /// Who writes a new digest. Its time in `managedFields` also tells the next leader of the last restart.
@@ -40,11 +41,19 @@ impl RestartOnChange {
         for (index, name) in self.ignore.iter().enumerate() {
             names::require_object_name(name, format!("ignore[{index}]"))?;
         }
-        let interval = self.min_interval.as_deref().unwrap_or("30s").parse::<jiff::SignedDuration>().ok();
+        let interval = self
+            .min_interval
+            .as_deref()
+            .unwrap_or("30s")
+            .parse::<jiff::SignedDuration>()
+            .ok();
         let min_interval = interval.and_then(|interval| interval.try_into().ok());
         let min_interval = min_interval
             .ok_or_else(|| Invalid::new("minInterval", "must be a duration such as 90s or 5m"))?;
-        Ok(Restarts { ignore: self.ignore.clone(), min_interval })
+        Ok(Restarts {
+            ignore: self.ignore.clone(),
+            min_interval,
+        })
     }
 }
 
@@ -55,7 +64,9 @@ pub fn digest_in(template: &Json) -> &Json {
 
 impl Restarts {
     pub fn ignores(&self, reference: &Reference) -> bool {
-        self.ignore.iter().any(|name| reference.name == name.as_str())
+        self.ignore
+            .iter()
+            .any(|name| reference.name == name.as_str())
     }
 
     /// The annotation for a template: one part for each object that it reads, in the order of [`references::of`].
@@ -72,11 +83,22 @@ impl Restarts {
         let mut before = current.split('.').filter(|part| !part.is_empty());
         let mut parts = Vec::new();
         for reference in references::of(template.get("spec")) {
-            let before = before.next().unwrap_or(if self.ignores(&reference) { IGNORED } else { UNSEEN });
-            let now =
-                if self.ignores(&reference) { None } else { facts.content_digest(namespace, &reference)? };
+            let before = before.next().unwrap_or(if self.ignores(&reference) {
+                IGNORED
+            } else {
+                UNSEEN
+            });
+            let now = if self.ignores(&reference) {
+                None
+            } else {
+                facts.content_digest(namespace, &reference)?
+            };
             parts.push(now.unwrap_or_else(|| before.into()));
         }
-        Ok(if parts.is_empty() { UNSEEN.into() } else { parts.join(".") })
+        Ok(if parts.is_empty() {
+            UNSEEN.into()
+        } else {
+            parts.join(".")
+        })
     }
 }

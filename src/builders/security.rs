@@ -4,9 +4,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Step;
-use crate::workload::draft::Draft;
-use crate::workload::pod::{self, Container};
-use crate::workload::{Invalid, Json, require};
+use crate::engine::draft::Draft;
+use crate::json::Json;
+use crate::k8s::pod::{self, Container};
+use crate::k8s::{Invalid, require};
 use crate::{array, object};
 
 /// Security contexts. A container that asks for root, privilege or added capabilities is left as it is.
@@ -100,11 +101,18 @@ impl Hardening {
         }
         let exempt: Vec<_> = pod::containers(draft.pod())
             .filter_map(|container| {
-                Some((container.list, container.name().to_owned(), special_need(draft.pod(), container)?))
+                Some((
+                    container.list,
+                    container.name().to_owned(),
+                    special_need(draft.pod(), container)?,
+                ))
             })
             .collect();
         for (list, name, need) in &exempt {
-            draft.stand_back(&[list, name, "securityContext"], format!("the container asks for {need}"));
+            draft.stand_back(
+                &[list, name, "securityContext"],
+                format!("the container asks for {need}"),
+            );
         }
         let is_ordinary = |draft: &Draft, container: Container| {
             exempt.is_empty() || special_need(draft.pod(), container).is_none()
@@ -121,15 +129,24 @@ impl Hardening {
         let has_user = |draft: &Draft, container: Container| {
             !self.assign_ids || container.effective(draft.pod(), "runAsUser").is_set()
         };
-        let all_have_users = pod::containers(draft.pod()).all(|container| has_user(draft, container));
+        let all_have_users =
+            pod::containers(draft.pod()).all(|container| has_user(draft, container));
         if exempt.is_empty() && all_have_users {
             draft.want_pod(&self.non_root);
-        } else if draft.pod().at(&["securityContext", "runAsNonRoot"]).is_null() {
+        } else if draft
+            .pod()
+            .at(&["securityContext", "runAsNonRoot"])
+            .is_null()
+        {
             draft.want_containers(|draft, container| {
-                (is_ordinary(draft, container) && has_user(draft, container)).then(|| self.non_root.clone())
+                (is_ordinary(draft, container) && has_user(draft, container))
+                    .then(|| self.non_root.clone())
             });
             if exempt.is_empty() {
-                draft.stand_back(&["securityContext", "runAsNonRoot"], "not every container has a user id");
+                draft.stand_back(
+                    &["securityContext", "runAsNonRoot"],
+                    "not every container has a user id",
+                );
             }
         }
         draft.want_containers(|draft, container| {
@@ -148,8 +165,11 @@ impl Hardening {
 /// The part of a want that the pod's own context does not settle.
 fn not_inherited(draft: &Draft, want: &Json) -> Json {
     let pod_context = draft.pod().get("securityContext");
-    let fields =
-        want.get("securityContext").members().iter().filter(|(field, _)| pod_context.get(field).is_null());
+    let fields = want
+        .get("securityContext")
+        .members()
+        .iter()
+        .filter(|(field, _)| pod_context.get(field).is_null());
     context(Json::object(fields.cloned()))
 }
 
@@ -158,7 +178,10 @@ fn special_need(pod: &Json, container: Container) -> Option<&'static str> {
     let context = container.get("securityContext");
     let added = context.at(&["capabilities", "add"]).items();
     let user = container.effective(pod, "runAsUser").as_i64();
-    if user.map_or(container.effective(pod, "runAsNonRoot").is_false(), |user| user == 0) {
+    if user.map_or(
+        container.effective(pod, "runAsNonRoot").is_false(),
+        |user| user == 0,
+    ) {
         Some("root")
     } else if context.get("privileged").is_true() {
         Some("privilege")

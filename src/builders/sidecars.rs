@@ -3,8 +3,9 @@
 use k8s_openapi::api::core::v1::{Container, Volume};
 
 use super::Step;
+use crate::json::Json;
+use crate::k8s::{Invalid, fragment, pod, require};
 use crate::object;
-use crate::workload::{Invalid, Json, fragment, pod, require};
 
 /// Volumes with this prefix are made by other builders.
 pub const OWN_VOLUME_PREFIX: &str = "fitout-";
@@ -22,9 +23,15 @@ pub fn prepare_containers(setting: &str, containers: &[Json]) -> Result<Vec<Json
     let mut prepared = fragment::prepare_each::<Container>(setting, "containers", containers)?;
     for (index, container) in prepared.iter_mut().enumerate() {
         // Settings arrive with their keys sorted, and people read rendered output.
-        container.members_mut().sort_by_key(|(field, _)| field != "name");
+        container
+            .members_mut()
+            .sort_by_key(|(field, _)| field != "name");
         for field in ["name", "image"] {
-            require(container.get(field).is_set(), format!("{setting}[{index}].{field}"), "is required")?;
+            require(
+                container.get(field).is_set(),
+                format!("{setting}[{index}].{field}"),
+                "is required",
+            )?;
         }
     }
     Ok(prepared)
@@ -46,9 +53,10 @@ impl Injected {
             volumes: fragment::prepare_each::<Volume>("volumes", "volumes", volumes)?,
         };
         let mut names = Vec::new();
-        for (setting, containers) in
-            [("sidecars", &injected.sidecars), ("initContainers", &injected.init_containers)]
-        {
+        for (setting, containers) in [
+            ("sidecars", &injected.sidecars),
+            ("initContainers", &injected.init_containers),
+        ] {
             for (index, container) in containers.iter().enumerate() {
                 let field = |name| format!("{setting}[{index}].{name}");
                 require(
@@ -67,29 +75,45 @@ impl Injected {
         }
         for (index, volume) in injected.volumes.iter().enumerate() {
             let field = format!("volumes[{index}].name");
-            require(!volume.name().starts_with(OWN_VOLUME_PREFIX), &field, "the prefix fitout- is reserved")?;
-            let is_first = injected.volumes[..index].iter().all(|earlier| earlier.name() != volume.name());
+            require(
+                !volume.name().starts_with(OWN_VOLUME_PREFIX),
+                &field,
+                "the prefix fitout- is reserved",
+            )?;
+            let is_first = injected.volumes[..index]
+                .iter()
+                .all(|earlier| earlier.name() != volume.name());
             require(is_first, field, "another volume has this name")?;
         }
         Ok(injected)
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.sidecars.iter().chain(&self.init_containers).map(Json::name)
+        self.sidecars
+            .iter()
+            .chain(&self.init_containers)
+            .map(Json::name)
     }
 
     pub fn compile(self) -> Step {
         let volumes = object! {"volumes" => &self.volumes};
         // Native sidecars start first, since every init container may rely on them.
         let placed = |all_native: bool| {
-            let (native, plain): (Vec<_>, Vec<_>) =
-                self.sidecars.iter().cloned().partition(|c| all_native || is_native(c));
+            let (native, plain): (Vec<_>, Vec<_>) = self
+                .sidecars
+                .iter()
+                .cloned()
+                .partition(|c| all_native || is_native(c));
             let mut placed: Vec<(&'static str, Json)> = Vec::new();
             for mut container in native {
                 container.set("restartPolicy", "Always");
                 placed.push(("initContainers", container));
             }
-            placed.extend(self.init_containers.iter().map(|container| ("initContainers", container.clone())));
+            placed.extend(
+                self.init_containers
+                    .iter()
+                    .map(|container| ("initContainers", container.clone())),
+            );
             placed.extend(plain.into_iter().map(|container| ("containers", container)));
             placed
         };
@@ -98,9 +122,11 @@ impl Injected {
         Box::new(move |draft| {
             draft.want_pod(&volumes);
             let windows = pod::is_windows(draft.pod());
-            for (list, container) in
-                if draft.workload().kind.runs_to_completion() { &for_jobs } else { &usual }
-            {
+            for (list, container) in if draft.workload().kind.runs_to_completion() {
+                &for_jobs
+            } else {
+                &usual
+            } {
                 if !windows {
                     draft.inject(list, container);
                 } else if draft.reserve(list, container.name()) {

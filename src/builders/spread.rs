@@ -1,8 +1,10 @@
 //! Soft topology spread, by the workload's own selector.
 
 use super::Step;
+use crate::json::Json;
+use crate::k8s::{Invalid, names};
+use crate::model::Kind;
 use crate::object;
-use crate::workload::{Invalid, Json, Kind, names};
 
 pub fn compile(topology_keys: &[String]) -> Result<Step, Invalid> {
     for (index, key) in topology_keys.iter().enumerate() {
@@ -12,7 +14,9 @@ pub fn compile(topology_keys: &[String]) -> Result<Step, Invalid> {
     Ok(Box::new(move |draft| {
         let workload = draft.workload();
         // A DaemonSet's pods have their nodes, and a Job has no selector yet.
-        if !matches!(workload.kind, Kind::Deployment | Kind::StatefulSet) || workload.selector.is_empty() {
+        if !matches!(workload.kind, Kind::Deployment | Kind::StatefulSet)
+            || workload.selector.is_empty()
+        {
             return;
         }
         let constraint = |key| {

@@ -3,7 +3,8 @@
 use k8s_openapi::api::core::v1::PodTemplateSpec;
 
 use super::Step;
-use crate::workload::{Invalid, Json, fragment, require};
+use crate::json::Json;
+use crate::k8s::{Invalid, fragment, require};
 
 pub fn prepare(template: &Json) -> Result<Json, Invalid> {
     for (field, instead) in [
@@ -21,7 +22,11 @@ pub fn prepare(template: &Json) -> Result<Json, Invalid> {
     }
     for (field, map) in template.get("metadata").members() {
         let at = format!("metadata.{field}");
-        require(field == "labels" || field == "annotations", &at, "only labels and annotations can be set")?;
+        require(
+            field == "labels" || field == "annotations",
+            &at,
+            "only labels and annotations can be set",
+        )?;
         for (key, _) in map.members() {
             require(
                 !key.starts_with("fitout.dev/"),

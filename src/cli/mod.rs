@@ -1,33 +1,18 @@
 //! The command line: a file for each command, and what they share.
 
-mod check;
-mod crds;
-mod diff;
-pub mod documents;
-mod eject;
-mod explain;
-mod known;
-mod kustomize;
-mod live;
-mod manifests;
-mod offline;
+mod commands;
+pub mod input;
 mod outlook;
-mod output;
-mod plan;
-pub mod policy_files;
-mod render;
-mod rollout;
-mod scaffold;
-mod serve;
-pub mod sources;
-mod values;
-pub mod yaml;
+mod report;
+
+use commands::{check, crds, eject, explain, plan, render, rollout, scaffold, serve};
 
 use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-pub use output::print;
+
+pub use report::output::print;
 
 const REJECTED: u8 = 1;
 const BAD_INPUT: u8 = 2;
@@ -80,7 +65,7 @@ pub fn run() -> ExitCode {
         Command::Completions { shell } => completions(shell),
     };
     outcome.unwrap_or_else(|error| {
-        output::note(&format!("{error:#}"));
+        report::output::note(&format!("{error:#}"));
         ExitCode::from(BAD_INPUT)
     })
 }
@@ -88,8 +73,14 @@ pub fn run() -> ExitCode {
 /// kubectl runs a program named `kubectl-fitout` for `kubectl fitout`, and the help then says so.
 fn parse() -> Cli {
     let program = std::env::args_os().next().unwrap_or_default();
-    let is_plugin = Path::new(&program).file_stem().is_some_and(|name| name == "kubectl-fitout");
-    let command = Cli::command().bin_name(if is_plugin { "kubectl fitout" } else { "fitout" });
+    let is_plugin = Path::new(&program)
+        .file_stem()
+        .is_some_and(|name| name == "kubectl-fitout");
+    let command = Cli::command().bin_name(if is_plugin {
+        "kubectl fitout"
+    } else {
+        "fitout"
+    });
     Cli::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
 }
 
@@ -100,5 +91,9 @@ fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
 }
 
 fn status(is_fine: bool) -> ExitCode {
-    if is_fine { ExitCode::SUCCESS } else { ExitCode::from(REJECTED) }
+    if is_fine {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::from(REJECTED)
+    }
 }

@@ -6,15 +6,16 @@ use std::fmt;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::known::{Known, lacking};
-use super::live::Stored;
+use super::input::known::{Known, lacking};
+use super::input::live::Stored;
 use crate::admission::{self, Request, Verdict};
+use crate::engine::draft::policy_name;
+use crate::engine::record::{Addition, additions};
+use crate::json::Json;
+use crate::k8s::api_defaults;
+use crate::k8s::pod::CONTAINER_LISTS;
+use crate::model::{Kind, Violation, Workload, path, write_editable};
 use crate::policy::PolicySet;
-use crate::workload::draft::policy_name;
-use crate::workload::path;
-use crate::workload::pod::CONTAINER_LISTS;
-use crate::workload::record::{Addition, additions};
-use crate::workload::{Json, Kind, Violation, Workload, api_defaults, write_editable};
 
 pub struct Outlook {
     /// The whole object as the next rollout would store it, if that differs.
@@ -64,36 +65,68 @@ impl Outlook {
     ) -> Result<Outlook> {
         let (kind, workload) = (stored.kind, stored.workload());
         let editable = workload.editable();
-        let mut request = Request { explains, ..Request::unchanged(namespace, workload) };
+        let mut request = Request {
+            explains,
+            ..Request::unchanged(namespace, workload)
+        };
         let mut verdict = admission::mutate(&request, policies, facts).map_err(lacking)?;
-        let today = admission::validate(&request, policies, facts).map_err(lacking)?.tolerated;
+        let today = admission::validate(&request, policies, facts)
+            .map_err(lacking)?
+            .tolerated;
 
         let (mut next, mut changes, mut afterwards) = (None, Vec::new(), None);
         if let Some(waiting) = &verdict.waiting {
             let whole = next.insert(stored.object.clone());
             write_editable(kind, waiting, whole);
-            restore_api_defaults(whole.entry_at(kind.template_keys()).entry("spec"), request.object.pod());
+            restore_api_defaults(
+                whole.entry_at(kind.template_keys()).entry("spec"),
+                request.object.pod(),
+            );
             changes = Change::between(kind, &editable, waiting);
             request.object = Workload::stored(kind, whole);
             afterwards = Some(admission::validate(&request, policies, facts).map_err(lacking)?);
-            verdict.warnings.retain(|warning| warning != Verdict::WAITING);
+            verdict
+                .warnings
+                .retain(|warning| warning != Verdict::WAITING);
         }
         let is_mended = |old: &Violation| {
-            let same = |other: &Violation| other.policy == old.policy && other.message == old.message;
-            afterwards
-                .as_ref()
-                .is_some_and(|verdict| !verdict.tolerated.iter().chain(&verdict.violations).any(same))
+            let same =
+                |other: &Violation| other.policy == old.policy && other.message == old.message;
+            afterwards.as_ref().is_some_and(|verdict| {
+                !verdict
+                    .tolerated
+                    .iter()
+                    .chain(&verdict.violations)
+                    .any(same)
+            })
         };
         let mut violations = Broken::all(verdict.tolerated.clone(), When::Today);
-        for violation in today.into_iter().filter(|violation| !verdict.tolerated.contains(violation)) {
-            let when = if is_mended(&violation) { When::UntilRollout } else { When::Today };
+        for violation in today
+            .into_iter()
+            .filter(|violation| !verdict.tolerated.contains(violation))
+        {
+            let when = if is_mended(&violation) {
+                When::UntilRollout
+            } else {
+                When::Today
+            };
             violations.push(Broken { violation, when });
         }
-        violations.extend(Broken::all(afterwards.unwrap_or_default().violations, When::Rejected));
+        violations.extend(Broken::all(
+            afterwards.unwrap_or_default().violations,
+            When::Rejected,
+        ));
         for violation in verdict.tolerated.iter().map(Violation::to_string) {
-            verdict.warnings.retain(|warning| !warning.starts_with(&violation));
+            verdict
+                .warnings
+                .retain(|warning| !warning.starts_with(&violation));
         }
-        Ok(Outlook { next, changes, violations, verdict })
+        Ok(Outlook {
+            next,
+            changes,
+            violations,
+            verdict,
+        })
     }
 }
 
@@ -106,14 +139,20 @@ fn restore_api_defaults(pod: &mut Json, before: &Json) {
     }
     for list in CONTAINER_LISTS {
         if pod.get(list).is_array() {
-            pod.entry(list).items_mut().iter_mut().for_each(api_defaults::complete_container);
+            pod.entry(list)
+                .items_mut()
+                .iter_mut()
+                .for_each(api_defaults::complete_container);
         }
     }
 }
 
 impl Broken {
     pub fn all(violations: Vec<Violation>, when: When) -> Vec<Broken> {
-        violations.into_iter().map(|violation| Broken { violation, when }).collect()
+        violations
+            .into_iter()
+            .map(|violation| Broken { violation, when })
+            .collect()
     }
 }
 
@@ -133,7 +172,10 @@ impl Change {
             policy: policy_name(&addition.policy).into(),
         };
         let before = additions(before);
-        let mut left: HashMap<_, _> = before.iter().map(|addition| (&addition.path, addition)).collect();
+        let mut left: HashMap<_, _> = before
+            .iter()
+            .map(|addition| (&addition.path, addition))
+            .collect();
         let mut changes = Vec::new();
         for new in &additions(after) {
             match left.remove(&new.path) {
@@ -141,12 +183,17 @@ impl Change {
                 Some(old) if old.policy != new.policy => {
                     changes.extend([change("withdraw", old), change("add", new)])
                 }
-                Some(old) if old.value.digest() != new.value.digest() => changes.push(change("change", new)),
+                Some(old) if old.value.digest() != new.value.digest() => {
+                    changes.push(change("change", new))
+                }
                 Some(_) => {}
             }
         }
         changes.extend(
-            before.iter().filter(|old| left.contains_key(&old.path)).map(|old| change("withdraw", old)),
+            before
+                .iter()
+                .filter(|old| left.contains_key(&old.path))
+                .map(|old| change("withdraw", old)),
         );
         changes
     }
@@ -154,6 +201,10 @@ impl Change {
 
 impl fmt::Display for Change {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "{} {} (policy {})", self.action, self.field, self.policy)
+        write!(
+            formatter,
+            "{} {} (policy {})",
+            self.action, self.field, self.policy
+        )
     }
 }

@@ -6,14 +6,15 @@ use schemars::generate::SchemaSettings;
 use super::policies::status::Status;
 use super::policies::{CLUSTER_PLURAL, NAMESPACED_PLURAL, VERSION};
 use crate::builders::Origin;
+use crate::json::Json;
 use crate::policy::Spec;
-use crate::workload::Json;
 use crate::{array, object};
 
 const KEEP_UNKNOWN: &str = "x-kubernetes-preserve-unknown-fields";
 
 pub fn definitions() -> [Json; 2] {
-    let namespaced = "Defaults and rules for the workloads of one namespace. Cluster policies come first.";
+    let namespaced =
+        "Defaults and rules for the workloads of one namespace. Cluster policies come first.";
     [
         definition(
             Origin::CLUSTER_KIND,
@@ -26,8 +27,7 @@ pub fn definitions() -> [Json; 2] {
 }
 
 fn definition(kind: &str, plural: &str, short_name: &str, description: &str) -> Json {
-    let column =
-        |name: &str, kind: &str, path: &str| object! {"name" => name, "type" => kind, "jsonPath" => path};
+    let column = |name: &str, kind: &str, path: &str| object! {"name" => name, "type" => kind, "jsonPath" => path};
     let ready = r#".status.conditions[?(@.type=="Ready")]"#;
     let mut message = column("Message", "string", &format!("{ready}.message"));
     message.set("priority", 1);
@@ -70,15 +70,29 @@ fn definition(kind: &str, plural: &str, short_name: &str, description: &str) -> 
 }
 
 fn schema_of<T: JsonSchema>() -> Json {
-    let settings = SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
-    structural(&settings.into_generator().into_root_schema_for::<T>().to_value().into())
+    let settings =
+        SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
+    structural(
+        &settings
+            .into_generator()
+            .into_root_schema_for::<T>()
+            .to_value()
+            .into(),
+    )
 }
 
 /// The part of a JSON Schema that a CRD may hold. fitout checks the rest itself.
 fn structural(schema: &Json) -> Json {
     let is_null = |kind: &Json| kind.text() == "null";
-    let choices = schema.get("anyOf").items().iter().chain(schema.get("oneOf").items());
-    let choices: Vec<_> = choices.filter(|choice| !is_null(choice.get("type"))).map(structural).collect();
+    let choices = schema
+        .get("anyOf")
+        .items()
+        .iter()
+        .chain(schema.get("oneOf").items());
+    let choices: Vec<_> = choices
+        .filter(|choice| !is_null(choice.get("type")))
+        .map(structural)
+        .collect();
     let mut node = match &choices[..] {
         [] => {
             let kind = schema.get("type");
@@ -102,15 +116,31 @@ fn structural(schema: &Json) -> Json {
     };
     let inner = node.remove("description");
     if let Some(description) = schema.get("description").as_str().or(inner.as_str()) {
-        node.members_mut().insert(0, ("description".into(), description.replace('\n', " ").into()));
+        node.members_mut().insert(
+            0,
+            ("description".into(), description.replace('\n', " ").into()),
+        );
     }
     node
 }
 
 fn typed(kind: &Json, schema: &Json) -> Json {
-    let inner = |key| Some(schema.get(key)).filter(|inner| inner.is_object()).map(structural);
-    let (fields, values) = (schema.get("properties").members(), inner("additionalProperties"));
-    let allowed = Json::from_iter(schema.get("enum").items().iter().chain([schema.get("const")]));
+    let inner = |key| {
+        Some(schema.get(key))
+            .filter(|inner| inner.is_object())
+            .map(structural)
+    };
+    let (fields, values) = (
+        schema.get("properties").members(),
+        inner("additionalProperties"),
+    );
+    let allowed = Json::from_iter(
+        schema
+            .get("enum")
+            .items()
+            .iter()
+            .chain([schema.get("const")]),
+    );
     object! {
         "type" => kind,
         "enum" => Some(allowed).filter(|allowed| !allowed.is_empty()),

@@ -12,10 +12,11 @@ use tokio::time::{Instant, timeout_at};
 
 use super::tasks::{call, code, describe};
 use super::{Cluster, namespaces, policies};
+use crate::json::{Json, Text};
+use crate::k8s::names;
+use crate::k8s::references::Reference;
+use crate::model::facts::{Facts, Need, Offline, Presence};
 use crate::policy::PolicySet;
-use crate::workload::facts::{Facts, Need, Offline, Presence};
-use crate::workload::references::Reference;
-use crate::workload::{Json, Text, names};
 
 /// For all the live reads of one decision. The chart gives a webhook call 5 seconds.
 const READS: Duration = Duration::from_secs(4);
@@ -42,7 +43,12 @@ impl Cluster {
         decision: impl Fn(&PolicySet, &dyn Facts) -> Result<T, Need>,
     ) -> Result<T, String> {
         let policies = self.policies.current();
-        let mut known = Known { cluster: self, policies, now: Timestamp::now(), read: HashMap::new() };
+        let mut known = Known {
+            cluster: self,
+            policies,
+            now: Timestamp::now(),
+            read: HashMap::new(),
+        };
         let mut deadline = None;
         loop {
             let need = match decision(&known.policies, &known) {
@@ -51,9 +57,16 @@ impl Cluster {
             };
             let deadline = *deadline.get_or_insert_with(|| Instant::now() + READS);
             let fact = Box::pin(timeout_at(deadline, known.fetch(namespace, &need))).await;
-            let fact = fact.context("the API server did not answer in time").flatten();
             let fact = fact
-                .map_err(|error| format!("cannot read {}: {}", name(namespace, &need), describe(&error)))?;
+                .context("the API server did not answer in time")
+                .flatten();
+            let fact = fact.map_err(|error| {
+                format!(
+                    "cannot read {}: {}",
+                    name(namespace, &need),
+                    describe(&error)
+                )
+            })?;
             known.read.insert(need, fact);
         }
     }
@@ -78,14 +91,20 @@ impl Known<'_> {
         Ok(match need {
             Need::NamespaceLabels => Fact::Labels(namespaces::read(cluster, namespace).await?),
             Need::Policy(name) => {
-                let found =
-                    if is_name(name) { policies::read(cluster, namespace, name).await? } else { Vec::new() };
+                let found = if is_name(name) {
+                    policies::read(cluster, namespace, name).await?
+                } else {
+                    Vec::new()
+                };
                 if !found.is_empty() {
-                    self.policies = Arc::new(PolicySet::new(self.policies.iter().cloned().chain(found)));
+                    self.policies =
+                        Arc::new(PolicySet::new(self.policies.iter().cloned().chain(found)));
                 }
                 Fact::PolicySought
             }
-            Need::Secret(name) if is_name(name) => Fact::Secret(secret(cluster, namespace, name).await),
+            Need::Secret(name) if is_name(name) => {
+                Fact::Secret(secret(cluster, namespace, name).await)
+            }
             Need::Secret(_) => Fact::Secret(Presence::Missing),
             Need::Content(reference) => Fact::Content(match &cluster.contents {
                 Some(contents) if is_name(&reference.name) => {
@@ -98,7 +117,9 @@ impl Known<'_> {
 }
 
 async fn secret(cluster: &Cluster, namespace: &str, name: &str) -> Presence {
-    match call(Api::<Secret>::namespaced(cluster.client.clone(), namespace).get_metadata_opt(name)).await {
+    match call(Api::<Secret>::namespaced(cluster.client.clone(), namespace).get_metadata_opt(name))
+        .await
+    {
         Ok(Some(_)) => Presence::Present,
         Ok(None) => Presence::Missing,
         Err(error) if code(&error) == Some(403) => Presence::Unknown,
@@ -115,13 +136,21 @@ impl Facts for Known<'_> {
         match self.read.get(&Need::NamespaceLabels) {
             Some(Fact::Labels(Some(labels))) => Ok(labels.clone()),
             Some(_) => Offline(self.now).namespace_labels(namespace),
-            None => self.cluster.namespaces.get(namespace).ok_or(Need::NamespaceLabels),
+            None => self
+                .cluster
+                .namespaces
+                .get(namespace)
+                .ok_or(Need::NamespaceLabels),
         }
     }
 
     fn confirm_no_policy(&self, _namespace: &str, name: &str) -> Result<(), Need> {
         let need = Need::Policy(name.into());
-        if self.read.contains_key(&need) { Ok(()) } else { Err(need) }
+        if self.read.contains_key(&need) {
+            Ok(())
+        } else {
+            Err(need)
+        }
     }
 
     fn secret(&self, namespace: &str, name: &str) -> Result<Presence, Need> {
@@ -137,9 +166,14 @@ impl Facts for Known<'_> {
         self.cluster.contents.is_some()
     }
 
-    fn content_digest(&self, _namespace: &str, reference: &Reference) -> Result<Option<Text>, Need> {
-        let read =
-            (!self.read.is_empty()).then(|| self.read.get(&Need::Content(reference.clone()))).flatten();
+    fn content_digest(
+        &self,
+        _namespace: &str,
+        reference: &Reference,
+    ) -> Result<Option<Text>, Need> {
+        let read = (!self.read.is_empty())
+            .then(|| self.read.get(&Need::Content(reference.clone())))
+            .flatten();
         match (read, &self.cluster.contents) {
             (Some(Fact::Content(digest)), _) => Ok(digest.clone()),
             (_, Some(_)) => Err(Need::Content(reference.clone())),

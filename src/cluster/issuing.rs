@@ -56,9 +56,13 @@ impl Certificate {
             not_after: Timestamp::from_second(x509.validity().not_after.timestamp())
                 .unwrap_or(Timestamp::MAX),
             dns_names: dns_names
-                .filter_map(
-                    |name| if let GeneralName::DNSName(name) = name { Some((*name).into()) } else { None },
-                )
+                .filter_map(|name| {
+                    if let GeneralName::DNSName(name) = name {
+                        Some((*name).into())
+                    } else {
+                        None
+                    }
+                })
                 .collect(),
             der,
         })
@@ -70,12 +74,17 @@ impl Certificate {
 
     pub fn pem(&self) -> String {
         let block = pem::Pem::new("CERTIFICATE", self.der.to_vec());
-        pem::encode_config(&block, pem::EncodeConfig::new().set_line_ending(pem::LineEnding::LF))
+        pem::encode_config(
+            &block,
+            pem::EncodeConfig::new().set_line_ending(pem::LineEnding::LF),
+        )
     }
 
     /// Whether it was issued for these names. IP addresses among them are not compared.
     pub fn is_for(&self, names: &[String]) -> bool {
-        self.dns_names.iter().eq(names.iter().filter(|name| name.parse::<std::net::IpAddr>().is_err()))
+        self.dns_names.iter().eq(names
+            .iter()
+            .filter(|name| name.parse::<std::net::IpAddr>().is_err()))
     }
 
     /// The end of 80% of its lifetime.
@@ -92,7 +101,9 @@ impl Certificate {
     }
 
     pub fn is_signed_by(&self, authority: &Certificate) -> bool {
-        let (Ok(own), Ok(authority)) = (decode(&self.der), decode(&authority.der)) else { return false };
+        let (Ok(own), Ok(authority)) = (decode(&self.der), decode(&authority.der)) else {
+            return false;
+        };
         own.verify_signature(Some(authority.public_key())).is_ok()
     }
 }
@@ -103,7 +114,10 @@ fn text(pem: &[u8]) -> String {
 }
 
 fn decode<'a>(der: &'a CertificateDer) -> Result<X509Certificate<'a>> {
-    Ok(x509_parser::parse_x509_certificate(der).ok().context("the certificate is not valid X.509")?.1)
+    Ok(x509_parser::parse_x509_certificate(der)
+        .ok()
+        .context("the certificate is not valid X.509")?
+        .1)
 }
 
 /// A certificate with its private key, which is known to belong to it. Not `Debug`, so that it is never logged.
@@ -127,7 +141,9 @@ impl Pair {
     }
 
     pub fn for_rustls(&self) -> Result<CertifiedKey> {
-        let chain = Certificate::parse_all(self.chain_pem.as_bytes())?.into_iter().map(|link| link.der);
+        let chain = Certificate::parse_all(self.chain_pem.as_bytes())?
+            .into_iter()
+            .map(|link| link.der);
         // The PEM reader's own error may quote the key.
         let key = PrivateKeyDer::from_pem_slice(self.key_pem.as_bytes()).ok();
         let key = key.context("there is no unencrypted PEM private key")?;
@@ -138,16 +154,28 @@ impl Pair {
     /// A new self-signed authority, with an ECDSA P-256 key.
     pub fn new_authority(name: &str, lifetime: Duration, now: Timestamp) -> Result<Pair> {
         // During a rotation two are trusted at once, and some verifiers tell them apart by name alone.
-        let mut params = parameters(&format!("{name:.48}@{}", now.as_millisecond()), &[], lifetime, now)?;
+        let mut params = parameters(
+            &format!("{name:.48}@{}", now.as_millisecond()),
+            &[],
+            lifetime,
+            now,
+        )?;
         params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
-        params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::DigitalSignature];
+        params.key_usages = vec![
+            KeyUsagePurpose::KeyCertSign,
+            KeyUsagePurpose::DigitalSignature,
+        ];
         let key = KeyPair::generate()?;
-        Pair::parse(params.self_signed(&key)?.pem().as_bytes(), key.serialize_pem().as_bytes())
+        Pair::parse(
+            params.self_signed(&key)?.pem().as_bytes(),
+            key.serialize_pem().as_bytes(),
+        )
     }
 
     /// A server certificate from this authority for DNS names and IP addresses. It never outlives the authority.
     pub fn issue(&self, names: &[String], lifetime: Duration, now: Timestamp) -> Result<Pair> {
-        let issuer = Issuer::from_ca_cert_der(&self.certificate.der, KeyPair::from_pem(&self.key_pem)?)?;
+        let issuer =
+            Issuer::from_ca_cert_der(&self.certificate.der, KeyPair::from_pem(&self.key_pem)?)?;
         let subject = names.first().context("a certificate needs a name")?;
         let mut params = parameters(&format!("{subject:.64}"), names, lifetime, now)?;
         params.not_after = params.not_after.min(date(self.certificate.not_after)?);
@@ -155,7 +183,10 @@ impl Pair {
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         params.use_authority_key_identifier_extension = true;
         let key = KeyPair::generate()?;
-        Pair::parse(params.signed_by(&key, &issuer)?.pem().as_bytes(), key.serialize_pem().as_bytes())
+        Pair::parse(
+            params.signed_by(&key, &issuer)?.pem().as_bytes(),
+            key.serialize_pem().as_bytes(),
+        )
     }
 }
 
@@ -185,7 +216,9 @@ mod tests {
 
     fn authority_and_leaf(lifetime: Duration) -> (Pair, Pair) {
         let authority = Pair::new_authority("test", 10 * HOUR, NOW).unwrap();
-        let leaf = authority.issue(&["a.b.svc".into(), "::1".into()], lifetime, NOW).unwrap();
+        let leaf = authority
+            .issue(&["a.b.svc".into(), "::1".into()], lifetime, NOW)
+            .unwrap();
         (authority, leaf)
     }
 
@@ -203,20 +236,39 @@ mod tests {
         assert_eq!(leaf.certificate.not_after, authority.certificate.not_after);
         assert_eq!(leaf.certificate.dns_names, ["a.b.svc"]);
         assert!(
-            leaf.certificate.is_for(&["a.b.svc".into(), "10.0.0.1".into()]) && !leaf.certificate.is_for(&[])
+            leaf.certificate
+                .is_for(&["a.b.svc".into(), "10.0.0.1".into()])
+                && !leaf.certificate.is_for(&[])
         );
         assert_eq!(leaf.certificate.pem(), leaf.chain_pem);
         assert!(leaf.certificate.is_signed_by(&authority.certificate));
-        assert!(!leaf.certificate.is_signed_by(&authority_and_leaf(HOUR).0.certificate));
+        assert!(
+            !leaf
+                .certificate
+                .is_signed_by(&authority_and_leaf(HOUR).0.certificate)
+        );
     }
 
     #[test]
     fn c8_a_missing_key_bad_pem_or_mismatched_pair_is_an_error() {
         let (authority, leaf) = authority_and_leaf(HOUR);
-        let error =
-            |chain: &str, key: &str| Pair::parse(chain.as_bytes(), key.as_bytes()).err().unwrap().to_string();
-        assert_eq!(error(&leaf.chain_pem, ""), "there is no unencrypted PEM private key");
-        assert_eq!(error("garbage", &leaf.key_pem), "there is no PEM certificate");
-        assert_eq!(error(&leaf.chain_pem, &authority.key_pem), "the private key is not the certificate's");
+        let error = |chain: &str, key: &str| {
+            Pair::parse(chain.as_bytes(), key.as_bytes())
+                .err()
+                .unwrap()
+                .to_string()
+        };
+        assert_eq!(
+            error(&leaf.chain_pem, ""),
+            "there is no unencrypted PEM private key"
+        );
+        assert_eq!(
+            error("garbage", &leaf.key_pem),
+            "there is no PEM certificate"
+        );
+        assert_eq!(
+            error(&leaf.chain_pem, &authority.key_pem),
+            "the private key is not the certificate's"
+        );
     }
 }

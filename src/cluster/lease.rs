@@ -38,16 +38,28 @@ pub async fn hold(cluster: Arc<Cluster>, resign: CancellationToken) {
         identity: format!("{host}_{:x}", Timestamp::now().as_nanosecond()),
         seen: (None, Instant::now()),
     };
-    resign.run_until_cancelled(candidate.campaign(&cluster)).await;
+    resign
+        .run_until_cancelled(candidate.campaign(&cluster))
+        .await;
     cluster.set_leading(false);
     let _it_will_expire = candidate.release().await;
 }
 
 impl Cluster {
     fn set_leading(&self, leads: bool) {
-        if self.leading.send_if_modified(|before| std::mem::replace(before, leads) != leads) {
+        if self
+            .leading
+            .send_if_modified(|before| std::mem::replace(before, leads) != leads)
+        {
             self.census.send_replace(None);
-            info!("{}", if leads { "leading" } else { "no longer leading" });
+            info!(
+                "{}",
+                if leads {
+                    "leading"
+                } else {
+                    "no longer leading"
+                }
+            );
         }
     }
 }
@@ -79,11 +91,16 @@ impl Candidate {
     }
 
     async fn claim(&mut self) -> Result<bool> {
-        let mut lease = call(self.api.get_opt(&self.name)).await?.unwrap_or_default();
+        let mut lease = call(self.api.get_opt(&self.name))
+            .await?
+            .unwrap_or_default();
         if self.seen.0 != lease.metadata.resource_version {
             self.seen = (lease.metadata.resource_version.clone(), Instant::now());
         }
-        let (spec, now) = (lease.spec.get_or_insert_default(), MicroTime(Timestamp::now()));
+        let (spec, now) = (
+            lease.spec.get_or_insert_default(),
+            MicroTime(Timestamp::now()),
+        );
         let holder = spec.holder_identity.as_deref().unwrap_or_default();
         if holder != self.identity {
             if !holder.is_empty() && self.seen.1.elapsed() < DURATION {
@@ -95,15 +112,24 @@ impl Candidate {
         spec.renew_time = Some(now);
         spec.lease_duration_seconds = Some(DURATION.as_secs() as i32);
         let params = PostParams::default();
-        Ok(written(match lease.metadata.name.replace(self.name.clone()) {
-            Some(_) => call(self.api.replace(&self.name, &params, &lease)).await,
-            None => call(self.api.create(&params, &lease)).await,
-        })?)
+        Ok(written(
+            match lease.metadata.name.replace(self.name.clone()) {
+                Some(_) => call(self.api.replace(&self.name, &params, &lease)).await,
+                None => call(self.api.create(&params, &lease)).await,
+            },
+        )?)
     }
 
     async fn release(&self) -> Result<()> {
         let mut lease = call(self.api.get(&self.name)).await?;
-        if lease.spec.get_or_insert_default().holder_identity.take().as_ref() == Some(&self.identity) {
+        if lease
+            .spec
+            .get_or_insert_default()
+            .holder_identity
+            .take()
+            .as_ref()
+            == Some(&self.identity)
+        {
             call(self.api.replace(&self.name, &PostParams::default(), &lease)).await?;
         }
         Ok(())

@@ -24,7 +24,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::builders::Origin;
-use crate::workload::Text;
+use crate::json::Text;
 pub use census::Reach;
 pub use facts::api_server_address;
 pub use live::LivePolicies;
@@ -84,7 +84,9 @@ pub struct Cluster {
 impl Cluster {
     /// Finds the cluster by the usual kubeconfig or service account. Nothing is asked of it yet.
     pub async fn new(settings: Settings, policies: LivePolicies) -> Result<Arc<Cluster>> {
-        let config = kube::Config::infer().await.context("--cluster: no kubeconfig or service account")?;
+        let config = kube::Config::infer()
+            .await
+            .context("--cluster: no kubeconfig or service account")?;
         Ok(Arc::new(Cluster {
             namespace: config.default_namespace.clone(),
             client: Client::try_from(config).context("--cluster")?,
@@ -111,7 +113,9 @@ impl Cluster {
         self.spawn("policies", policies::follow);
         self.spawn("namespaces", namespaces::follow);
         self.spawn("first sync", Cluster::await_first_sync);
-        self.spawn("certificates", move |cluster| certificates::keep(cluster, present.clone()));
+        self.spawn("certificates", move |cluster| {
+            certificates::keep(cluster, present.clone())
+        });
         self.spawn_as_leader("status", policies::status::write);
         self.spawn_as_leader("census", census::run);
         if self.settings.companions.is_some() {
@@ -127,10 +131,18 @@ impl Cluster {
     async fn await_first_sync(self: Arc<Self>) -> Result<()> {
         let address = facts::api_server_address(&self.client).await?;
         self.api_server.get_or_init(|| address);
-        let needed = [policies::CLUSTER_PLURAL, policies::NAMESPACED_PLURAL, namespaces::PLURAL];
+        let needed = [
+            policies::CLUSTER_PLURAL,
+            policies::NAMESPACED_PLURAL,
+            namespaces::PLURAL,
+        ];
         self.watches
             .subscribe()
-            .wait_for(|all| needed.iter().all(|one| all.by_name().get(one) == Some(&true)))
+            .wait_for(|all| {
+                needed
+                    .iter()
+                    .all(|one| all.by_name().get(one) == Some(&true))
+            })
             .await?;
         self.synced.cancel();
         tracing::info!(policies = self.policies.current().len(), "read the cluster");
@@ -148,7 +160,11 @@ impl Cluster {
             Some("the cluster's policies and namespaces")
         } else if !*self.trusted.borrow() {
             Some("a certificate that the webhook configurations trust")
-        } else if self.contents.as_ref().is_some_and(|contents| !contents.is_ready()) {
+        } else if self
+            .contents
+            .as_ref()
+            .is_some_and(|contents| !contents.is_ready())
+        {
             Some("the key of config digests")
         } else {
             None
@@ -166,6 +182,7 @@ impl Cluster {
 
     pub fn keeps_companions_in(&self, namespace: &str) -> bool {
         let listed = self.settings.companions.as_ref();
-        listed.is_some_and(|listed| listed.is_empty() || listed.iter().any(|name| name == namespace))
+        listed
+            .is_some_and(|listed| listed.is_empty() || listed.iter().any(|name| name == namespace))
     }
 }

@@ -12,7 +12,7 @@ use tokio::sync::watch;
 
 use super::Cluster;
 use super::tasks::call;
-use crate::workload::{Json, Text};
+use crate::json::{Json, Text};
 
 pub const PLURAL: &str = "namespaces";
 
@@ -30,12 +30,17 @@ fn api(cluster: &Cluster) -> Api<PartialObjectMeta<Namespace>> {
 }
 
 fn entry(namespace: PartialObjectMeta<Namespace>) -> (Text, Json) {
-    (namespace.name_any().into(), namespace.metadata.labels.into())
+    (
+        namespace.name_any().into(),
+        namespace.metadata.labels.into(),
+    )
 }
 
 /// For a namespace that is too new for the cache.
 pub async fn read(cluster: &Cluster, name: &str) -> Result<Option<Json>> {
-    Ok(call(api(cluster).get_opt(name)).await?.map(|namespace| entry(namespace).1))
+    Ok(call(api(cluster).get_opt(name))
+        .await?
+        .map(|namespace| entry(namespace).1))
 }
 
 pub async fn follow(cluster: Arc<Cluster>) -> Result<()> {
@@ -45,7 +50,11 @@ pub async fn follow(cluster: Arc<Cluster>) -> Result<()> {
         Event::InitApply(namespace) => listed.extend([entry(namespace)]),
         Event::InitDone => drop(labels.send_replace(std::mem::take(&mut listed))),
         Event::Apply(namespace) => labels.send_modify(|all| all.extend([entry(namespace)])),
-        Event::Delete(namespace) => labels.send_modify(|all| drop(all.remove(&*namespace.name_any()))),
+        Event::Delete(namespace) => {
+            labels.send_modify(|all| drop(all.remove(&*namespace.name_any())))
+        }
     };
-    cluster.watch(PLURAL, api(&cluster), Config::default(), &mut handle).await
+    cluster
+        .watch(PLURAL, api(&cluster), Config::default(), &mut handle)
+        .await
 }

@@ -3,7 +3,7 @@
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind};
 use kube::core::PartialObjectMeta;
 
-use crate::workload::Kind;
+use crate::model::Kind;
 
 /// How many whole workloads a watch lists at a time.
 pub const WORKLOAD_PAGE: u32 = 50;
@@ -12,7 +12,10 @@ pub const WORKLOAD_PAGE: u32 = 50;
 pub type Metadata = PartialObjectMeta<DynamicObject>;
 
 pub fn resource(kind: Kind) -> ApiResource {
-    ApiResource::from_gvk_with_plural(&GroupVersionKind::gvk(kind.group(), "v1", kind.name()), kind.plural())
+    ApiResource::from_gvk_with_plural(
+        &GroupVersionKind::gvk(kind.group(), "v1", kind.name()),
+        kind.plural(),
+    )
 }
 
 pub fn core_resource(kind: &str) -> ApiResource {

@@ -45,8 +45,11 @@ pub fn describe(error: &anyhow::Error) -> String {
     let is_kubes = |cause: &&(dyn std::error::Error + 'static)| {
         cause.is::<kube::Error>() || cause.is::<watcher::Error>()
     };
-    let mut parts: Vec<_> =
-        error.chain().take_while(|cause| !is_kubes(cause)).map(ToString::to_string).collect();
+    let mut parts: Vec<_> = error
+        .chain()
+        .take_while(|cause| !is_kubes(cause))
+        .map(ToString::to_string)
+        .collect();
     parts.extend(error.chain().find(is_kubes).map(|_| {
         match error.chain().find_map(|cause| cause.downcast_ref()) {
             Some(kube::Error::Api(status)) => status.message.trim_end().into(),
@@ -65,29 +68,49 @@ pub(super) async fn call<T>(request: impl Future<Output = kube::Result<T>>) -> k
 
 /// The API server's status code behind an error.
 pub(super) fn code(error: &kube::Error) -> Option<u16> {
-    if let kube::Error::Api(status) = error { Some(status.code) } else { None }
+    if let kube::Error::Api(status) = error {
+        Some(status.code)
+    } else {
+        None
+    }
 }
 
 /// Whether a write was made. It is no failure to lose a race: a watch brings the winner's version.
 pub(super) fn written<T>(outcome: kube::Result<T>) -> kube::Result<bool> {
-    outcome.map(|_| true).or_else(|error| if code(&error) == Some(409) { Ok(false) } else { Err(error) })
+    outcome.map(|_| true).or_else(|error| {
+        if code(&error) == Some(409) {
+            Ok(false)
+        } else {
+            Err(error)
+        }
+    })
 }
 
-pub(super) async fn record_event(recorder: &Recorder, mut event: events::Event, subject: &ObjectReference) {
+pub(super) async fn record_event(
+    recorder: &Recorder,
+    mut event: events::Event,
+    subject: &ObjectReference,
+) {
     /// The API server's limit, in bytes.
     const LONGEST_NOTE: usize = 1024;
     if let Some(note) = &mut event.note {
         note.truncate(note.floor_char_boundary(LONGEST_NOTE));
     }
     if let Err(error) = call(recorder.publish(&event, subject)).await {
-        warn!(namespace = subject.namespace, error = describe(&error.into()), "cannot record an Event");
+        warn!(
+            namespace = subject.namespace,
+            error = describe(&error.into()),
+            "cannot record an Event"
+        );
     }
 }
 
 async fn until_done<Work: Future<Output = Result<()>>>(name: &str, start: impl Fn() -> Work) {
     let mut backoff = Backoff::default();
-    while let Err(error) =
-        AssertUnwindSafe(start()).catch_unwind().await.unwrap_or_else(|_| Err(anyhow!("it panicked")))
+    while let Err(error) = AssertUnwindSafe(start())
+        .catch_unwind()
+        .await
+        .unwrap_or_else(|_| Err(anyhow!("it panicked")))
     {
         backoff.after(name, &error).await;
     }
@@ -156,7 +179,9 @@ impl Cluster {
     }
 
     /// Keeps `copy` equal to one object: `None` until it is known whether the object exists.
-    pub(super) async fn watch_one<K: Resource + Clone + DeserializeOwned + Debug + Send + Sync + 'static>(
+    pub(super) async fn watch_one<
+        K: Resource + Clone + DeserializeOwned + Debug + Send + Sync + 'static,
+    >(
         &self,
         what: &'static str,
         api: Api<K>,

@@ -13,7 +13,9 @@ impl Watches {
     /// A name is up to date if all of its watches are.
     pub fn by_name(&self) -> BTreeMap<&'static str, bool> {
         let mut names = BTreeMap::new();
-        self.0.iter().for_each(|((name, _), is_current)| *names.entry(*name).or_insert(true) &= is_current);
+        self.0
+            .iter()
+            .for_each(|((name, _), is_current)| *names.entry(*name).or_insert(true) &= is_current);
         names
     }
 }
@@ -27,19 +29,24 @@ pub struct Listed<'a> {
 impl<'a> Listed<'a> {
     pub fn new(watches: &'a watch::Sender<Watches>, name: &'static str) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
-        let listed = Listed { watches, key: (name, NEXT.fetch_add(1, Ordering::Relaxed)) };
+        let listed = Listed {
+            watches,
+            key: (name, NEXT.fetch_add(1, Ordering::Relaxed)),
+        };
         listed.mark(false);
         listed
     }
 
     pub fn mark(&self, is_current: bool) {
-        self.watches.send_modify(|all| all.0.extend([(self.key, is_current)]));
+        self.watches
+            .send_modify(|all| all.0.extend([(self.key, is_current)]));
     }
 }
 
 impl Drop for Listed<'_> {
     fn drop(&mut self) {
-        self.watches.send_if_modified(|all| all.0.remove(&self.key).is_some());
+        self.watches
+            .send_if_modified(|all| all.0.remove(&self.key).is_some());
     }
 }
 

@@ -7,8 +7,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use crate::blueprints::USE;
-use crate::workload::selector::Selector;
-use crate::workload::{Invalid, Json, Kind, Workload, require};
+use crate::json::Json;
+use crate::k8s::selector::Selector;
+use crate::k8s::{Invalid, require};
+use crate::model::{Kind, Workload};
 
 /// The annotation that names the policies that a workload opts out of.
 pub const SKIP: &str = "fitout.dev/skip";
@@ -57,9 +59,13 @@ impl<'a> Candidate<'a> {
 
     /// The policy names in [`USE`] or [`SKIP`], on the workload or on its pod template.
     pub fn names(self, annotation: &str) -> impl Iterator<Item = &'a str> + use<'a> {
-        let lists =
-            [self.annotations, self.pod_annotations].map(|annotations| annotations.get(annotation).text());
-        lists.into_iter().flat_map(|list| list.split(',')).map(str::trim).filter(|name| !name.is_empty())
+        let lists = [self.annotations, self.pod_annotations]
+            .map(|annotations| annotations.get(annotation).text());
+        lists
+            .into_iter()
+            .flat_map(|list| list.split(','))
+            .map(str::trim)
+            .filter(|name| !name.is_empty())
     }
 }
 
@@ -85,7 +91,9 @@ impl fmt::Display for Mismatch {
             Mismatch::Selector => "match.selector does not select the workload's labels",
             Mismatch::PodAnnotations => "the pod template lacks match.podAnnotations",
             Mismatch::NamespaceSelector => "match.namespaceSelector does not select the namespace",
-            Mismatch::OperatorOwned => "the workload has a controller, and match.includeOperatorOwned is off",
+            Mismatch::OperatorOwned => {
+                "the workload has a controller, and match.includeOperatorOwned is off"
+            }
         })
     }
 }
@@ -97,19 +105,26 @@ impl Match {
             "kinds",
             "is empty; list a kind or leave it out",
         )?;
-        self.namespace_selector.check().map_err(|fault| fault.under("namespaceSelector"))?;
-        self.selector.check().map_err(|fault| fault.under("selector"))
+        self.namespace_selector
+            .check()
+            .map_err(|fault| fault.under("namespaceSelector"))?;
+        self.selector
+            .check()
+            .map_err(|fault| fault.under("selector"))
     }
 
     pub fn kinds(&self) -> &[Kind] {
-        self.kinds.as_deref().unwrap_or(&[Kind::Deployment, Kind::StatefulSet])
+        self.kinds
+            .as_deref()
+            .unwrap_or(&[Kind::Deployment, Kind::StatefulSet])
     }
 
     /// All but the namespace's labels, which may take a read.
     pub(super) fn mismatch(&self, policy: &str, candidate: Candidate) -> Option<Mismatch> {
         let is_named = |annotation| candidate.names(annotation).any(|name| name == policy);
-        let is_annotated =
-            |(key, value): (&String, &String)| candidate.pod_annotations.get(key).as_str() == Some(value);
+        let is_annotated = |(key, value): (&String, &String)| {
+            candidate.pod_annotations.get(key).as_str() == Some(value)
+        };
         if !self.kinds().contains(&candidate.kind) {
             Some(Mismatch::Kind)
         } else if self.on_request && !is_named(USE) {

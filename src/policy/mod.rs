@@ -13,10 +13,11 @@ use crate::builders::Step;
 use crate::builders::restart_on_change::{RestartOnChange, Restarts};
 use crate::builders::security::Security;
 use crate::builders::sidecars::Injected;
+use crate::engine::draft::Rank;
+use crate::json::{Json, Text};
+use crate::k8s::{Invalid, fragment, names, require};
 use crate::object;
 use crate::rules::RuleSet;
-use crate::workload::draft::Rank;
-use crate::workload::{Invalid, Json, Text, fragment, names, require};
 use matching::Match;
 pub use set::PolicySet;
 pub use spec::{Mode, Spec};
@@ -51,9 +52,11 @@ struct Document {
 /// The API server drops a key with nothing after it, as when all of a list's items are commented out.
 fn without_nulls(value: &Json) -> Json {
     match value {
-        Json::Object(members) => {
-            Json::object(members.iter().map(|(key, member)| (key.clone(), without_nulls(member))))
-        }
+        Json::Object(members) => Json::object(
+            members
+                .iter()
+                .map(|(key, member)| (key.clone(), without_nulls(member))),
+        ),
         Json::Array(items) => items.iter().map(without_nulls).collect(),
         other => other.clone(),
     }
@@ -73,9 +76,17 @@ impl Policy {
             "kind",
             format!("must be {}", kinds.join(" or ")),
         )?;
-        let Document { api_version, kind, metadata, spec, .. } = match fragment::decode(document) {
+        let Document {
+            api_version,
+            kind,
+            metadata,
+            spec,
+            ..
+        } = match fragment::decode(document) {
             // Not at once, so that a misspelt key with nothing after it is still an error.
-            Err(fault) if fault.message.ends_with("found null") => fragment::decode(&without_nulls(document)),
+            Err(fault) if fault.message.ends_with("found null") => {
+                fragment::decode(&without_nulls(document))
+            }
             decoded => decoded,
         }?;
         require(
@@ -86,13 +97,21 @@ impl Policy {
         let name = metadata.name.unwrap_or_default();
         names::require_object_name(&name, "metadata.name")?;
         // An unset Helm value gives an empty one.
-        let written = metadata.namespace.as_deref().filter(|namespace| !namespace.is_empty());
-        written.map_or(Ok(()), |namespace| names::require_dns_label(namespace, "metadata.namespace"))?;
+        let written = metadata
+            .namespace
+            .as_deref()
+            .filter(|namespace| !namespace.is_empty());
+        written.map_or(Ok(()), |namespace| {
+            names::require_dns_label(namespace, "metadata.namespace")
+        })?;
         let namespace = written.unwrap_or(default_namespace);
         let origin = Origin {
             name: name.into(),
             namespace: (kind == Origin::NAMESPACED_KIND).then(|| namespace.into()),
-            uid: metadata.uid.filter(|_| metadata.deletion_timestamp.is_none()).map(Text::from),
+            uid: metadata
+                .uid
+                .filter(|_| metadata.deletion_timestamp.is_none())
+                .map(Text::from),
             labels: metadata.labels.into(),
             annotations: metadata.annotations.into(),
         };
@@ -111,18 +130,39 @@ impl Policy {
     }
 
     fn from_spec(spec: Spec, origin: Origin) -> Result<Policy, Invalid> {
-        let Spec { mut matching, mode, defaults, rules, exceptions, blueprint } = spec;
+        let Spec {
+            mut matching,
+            mode,
+            defaults,
+            rules,
+            exceptions,
+            blueprint,
+        } = spec;
         let under = |setting: &'static str| move |fault: Invalid| fault.under(setting);
         matching.check().map_err(|fault| fault.under("match"))?;
-        let blueprint = blueprint.compile(&origin).map_err(|fault| fault.under("blueprint"))?;
+        let blueprint = blueprint
+            .compile(&origin)
+            .map_err(|fault| fault.under("blueprint"))?;
         matching.on_request |= blueprint.is_some();
 
-        let injected = Injected::prepare(&defaults.sidecars, &defaults.init_containers, &defaults.volumes);
+        let injected = Injected::prepare(
+            &defaults.sidecars,
+            &defaults.init_containers,
+            &defaults.volumes,
+        );
         let injected = injected.map_err(under("defaults"))?;
         let steps = defaults.steps(&origin).map_err(under("defaults"))?;
         soundness::check(&defaults, &injected).map_err(under("defaults"))?;
-        let security = defaults.security.as_ref().map(Security::compile).transpose();
-        let restarts = defaults.restart_on_change.as_ref().map(RestartOnChange::compile).transpose();
+        let security = defaults
+            .security
+            .as_ref()
+            .map(Security::compile)
+            .transpose();
+        let restarts = defaults
+            .restart_on_change
+            .as_ref()
+            .map(RestartOnChange::compile)
+            .transpose();
         let names: Vec<Text> = injected.names().map(Text::from).collect();
         Ok(Policy {
             id: if origin.namespace.is_some() {
@@ -130,7 +170,8 @@ impl Policy {
             } else {
                 origin.name.clone()
             },
-            injection: (!names.is_empty() || !injected.volumes.is_empty()).then(|| injected.compile()),
+            injection: (!names.is_empty() || !injected.volumes.is_empty())
+                .then(|| injected.compile()),
             injected: names,
             steps,
             security: security.map_err(under("defaults.security"))?,
@@ -158,6 +199,10 @@ impl Policy {
     }
 
     pub fn rank(&self) -> Rank {
-        if self.origin.namespace.is_some() { Rank::Namespaced } else { Rank::Cluster }
+        if self.origin.namespace.is_some() {
+            Rank::Namespaced
+        } else {
+            Rank::Cluster
+        }
     }
 }

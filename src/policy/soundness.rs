@@ -3,29 +3,51 @@
 use super::spec::Defaults;
 use crate::builders::sidecars::Injected;
 use crate::builders::template;
-use crate::workload::clash::{self, Clash, Subject};
-use crate::workload::shape::List;
-use crate::workload::{Invalid, Json, Kind, NULL, Text, Workload, path};
+use crate::engine::clash::{self, Clash, Subject};
+use crate::json::{Json, NULL, Text};
+use crate::k8s::Invalid;
+use crate::k8s::shape::List;
+use crate::model::{Kind, Workload, path};
 use crate::{array, object};
 
 pub(super) fn check(defaults: &Defaults, injected: &Injected) -> Result<(), Invalid> {
-    let mut template = defaults.template.as_ref().map(template::prepare).transpose()?.unwrap_or_default();
+    let mut template = defaults
+        .template
+        .as_ref()
+        .map(template::prepare)
+        .transpose()?
+        .unwrap_or_default();
     // An author may allow for any hook.
-    template.entry("spec").set("terminationGracePeriodSeconds", i32::MAX);
+    template
+        .entry("spec")
+        .set("terminationGracePeriodSeconds", i32::MAX);
     let with = |fields: Json| {
         let mut template = template.clone();
-        template.entry("spec").members_mut().extend_from_slice(fields.members());
+        template
+            .entry("spec")
+            .members_mut()
+            .extend_from_slice(fields.members());
         template
     };
 
     // An author can supply what these lack, so only two of the policy's own values make a clash.
-    first_fault(&template, true, |pod, place| format!("template.spec{}", indexed(pod, place)))?;
+    first_fault(&template, true, |pod, place| {
+        format!("template.spec{}", indexed(pod, place))
+    })?;
     for (index, entry) in defaults.containers.iter().enumerate() {
         let mut container = entry.prepare()?;
         container.set("name", "app");
-        first_fault(&with(object! {"containers" => array![container]}), true, |pod, place| {
-            indexed(pod, place).replacen(".containers[0]", &format!("containers[{index}].fill"), 1)
-        })?;
+        first_fault(
+            &with(object! {"containers" => array![container]}),
+            true,
+            |pod, place| {
+                indexed(pod, place).replacen(
+                    ".containers[0]",
+                    &format!("containers[{index}].fill"),
+                    1,
+                )
+            },
+        )?;
     }
 
     let pod = object! {
@@ -33,7 +55,9 @@ pub(super) fn check(defaults: &Defaults, injected: &Injected) -> Result<(), Inva
         "initContainers" => &injected.init_containers,
         "volumes" => &injected.volumes,
     };
-    first_fault(&with(pod), false, |pod, place| indexed(pod, place).replacen(".containers[", "sidecars[", 1))
+    first_fault(&with(pod), false, |pod, place| {
+        indexed(pod, place).replacen(".containers[", "sidecars[", 1)
+    })
 }
 
 fn first_fault(
@@ -41,13 +65,27 @@ fn first_fault(
     needs_two: bool,
     name: impl Fn(&Json, &[Text]) -> String,
 ) -> Result<(), Invalid> {
-    let workload = Workload::manifest(Kind::Job, &object! {"spec" => object! {"template" => template}});
-    let subject = Subject { workload: &workload, template, author: &NULL, filled: None, added: &[] };
-    let (editable, has_containers) = (workload.editable(), template.at(&["spec", "containers"]).is_set());
+    let workload = Workload::manifest(
+        Kind::Job,
+        &object! {"spec" => object! {"template" => template}},
+    );
+    let subject = Subject {
+        workload: &workload,
+        template,
+        author: &NULL,
+        filled: None,
+        added: &[],
+    };
+    let (editable, has_containers) = (
+        workload.editable(),
+        template.at(&["spec", "containers"]).is_set(),
+    );
     for Clash { mut places, reason } in clash::find(&subject) {
         places.retain(|place| path::find(&editable, place).is_set());
-        let in_container = |place: &&path::Path| crate::workload::record::is_in_container(place);
-        let place = places.iter().rfind(|place| !has_containers || in_container(place));
+        let in_container = |place: &&path::Path| crate::engine::record::is_in_container(place);
+        let place = places
+            .iter()
+            .rfind(|place| !has_containers || in_container(place));
         if let Some(place) = place.filter(|_| places.len() > usize::from(needs_two)) {
             return Err(Invalid::new(
                 name(template.get("spec"), &place[2..]).trim_start_matches('.'),

@@ -15,8 +15,9 @@ use crate::builders::proxy::Proxy;
 use crate::builders::restart_on_change::RestartOnChange;
 use crate::builders::security::Security;
 use crate::builders::{Origin, Step, spread, template};
+use crate::json::Json;
+use crate::k8s::Invalid;
 use crate::rules::{Exception, Rules};
-use crate::workload::{Invalid, Json};
 
 /// Which workloads a policy is for, what it fills in and what it requires.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -83,9 +84,14 @@ impl Defaults {
     pub(super) fn steps(&self, origin: &Origin) -> Result<Vec<Step>, Invalid> {
         let mut steps = Vec::new();
         let mut add = |setting: &str, step: Option<Result<Step, Invalid>>| {
-            step.transpose().map(|step| steps.extend(step)).map_err(|fault| fault.under(setting))
+            step.transpose()
+                .map(|step| steps.extend(step))
+                .map_err(|fault| fault.under(setting))
         };
-        add("certificates", self.certificates.as_ref().map(Certificates::compile))?;
+        add(
+            "certificates",
+            self.certificates.as_ref().map(Certificates::compile),
+        )?;
         // Before `containers`, whose general resources would not fit the heap.
         add("jvm", self.jvm.as_ref().map(Jvm::compile))?;
         for (index, defaults) in self.containers.iter().enumerate() {
@@ -94,9 +100,20 @@ impl Defaults {
         add("template", self.template.as_ref().map(template::compile))?;
         add("probes", self.probes.as_ref().map(Probes::compile))?;
         add("proxy", self.proxy.as_ref().map(Proxy::compile))?;
-        add("featureGates", self.feature_gates.as_ref().map(FeatureGates::compile))?;
-        add("spread", (!self.spread.is_empty()).then(|| spread::compile(&self.spread)))?;
-        add("ownership", self.ownership.as_ref().map(|ownership| ownership.compile(origin)))?;
+        add(
+            "featureGates",
+            self.feature_gates.as_ref().map(FeatureGates::compile),
+        )?;
+        add(
+            "spread",
+            (!self.spread.is_empty()).then(|| spread::compile(&self.spread)),
+        )?;
+        add(
+            "ownership",
+            self.ownership
+                .as_ref()
+                .map(|ownership| ownership.compile(origin)),
+        )?;
         Ok(steps)
     }
 }

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::builders::Origin;
-use crate::workload::{Invalid, names, require};
+use crate::k8s::{Invalid, names, require};
 
 /// Frees workloads from some of this policy's rules.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -49,17 +49,27 @@ impl Exceptions {
     ) -> Result<Self, Invalid> {
         let mut grants: HashMap<_, Vec<_>> = HashMap::new();
         for (index, exception) in exceptions.iter().enumerate() {
-            let (namespace, grant) =
-                exception.compile(rules, origin).map_err(|fault| fault.under(&format!("[{index}]")))?;
+            let (namespace, grant) = exception
+                .compile(rules, origin)
+                .map_err(|fault| fault.under(&format!("[{index}]")))?;
             grants.entry(namespace).or_default().push(grant);
         }
         Ok(Exceptions(grants))
     }
 
     pub fn standing(&self, namespace: &str, name: &str, rule: &str, now: Timestamp) -> Standing {
-        let covers =
-            |grant: &&Grant| grant.name.as_ref().is_none_or(|own| own == name) && grant.rules.contains(&rule);
-        match self.0.get(namespace).into_iter().flatten().filter(covers).map(|grant| grant.expires).max() {
+        let covers = |grant: &&Grant| {
+            grant.name.as_ref().is_none_or(|own| own == name) && grant.rules.contains(&rule)
+        };
+        match self
+            .0
+            .get(namespace)
+            .into_iter()
+            .flatten()
+            .filter(covers)
+            .map(|grant| grant.expires)
+            .max()
+        {
             Some(end) if now < end => Standing::Excepted,
             Some(end) => Standing::Expired(end),
             None => Standing::Bound,
@@ -71,29 +81,52 @@ impl Exception {
     fn compile(&self, known: &[&'static str], origin: &Origin) -> Result<(String, Grant), Invalid> {
         let own = origin.namespace.as_deref();
         let namespace = self.namespace.as_deref().or(own);
-        let namespace =
-            namespace.ok_or_else(|| Invalid::new("namespace", "is required in a cluster policy"))?;
+        let namespace = namespace
+            .ok_or_else(|| Invalid::new("namespace", "is required in a cluster policy"))?;
         names::require_dns_label(namespace, "namespace")?;
         require(
             own.is_none_or(|own| own == namespace),
             "namespace",
             "must be the policy's own, or left out",
         )?;
-        self.name.iter().try_for_each(|name| names::require_object_name(name, "name"))?;
-        require(!self.rules.is_empty(), "rules", "is required: name a rule, such as podSecurity.hostPorts")?;
+        self.name
+            .iter()
+            .try_for_each(|name| names::require_object_name(name, "name"))?;
+        require(
+            !self.rules.is_empty(),
+            "rules",
+            "is required: name a rule, such as podSecurity.hostPorts",
+        )?;
         require(!self.reason.trim().is_empty(), "reason", "is required")?;
         let mut rules = Vec::new();
         for (index, wanted) in self.rules.iter().enumerate() {
             let before = rules.len();
-            rules.extend(known.iter().filter(|rule| *rule == wanted || group(rule) == wanted));
+            rules.extend(
+                known
+                    .iter()
+                    .filter(|rule| *rule == wanted || group(rule) == wanted),
+            );
             if rules.len() == before {
-                return Err(Invalid::new(format!("rules[{index}]"), unknown_rule(wanted, known)));
+                return Err(Invalid::new(
+                    format!("rules[{index}]"),
+                    unknown_rule(wanted, known),
+                ));
             }
         }
-        let expires = self.expires.as_deref().map_or(Ok(Timestamp::MAX), str::parse);
-        let expires =
-            expires.map_err(|_| Invalid::new("expires", "must be a time such as 2030-01-01T00:00:00Z"))?;
-        Ok((namespace.into(), Grant { name: self.name.clone(), rules, expires }))
+        let expires = self
+            .expires
+            .as_deref()
+            .map_or(Ok(Timestamp::MAX), str::parse);
+        let expires = expires
+            .map_err(|_| Invalid::new("expires", "must be a time such as 2030-01-01T00:00:00Z"))?;
+        Ok((
+            namespace.into(),
+            Grant {
+                name: self.name.clone(),
+                rules,
+                expires,
+            },
+        ))
     }
 }
 
@@ -102,7 +135,11 @@ fn group(rule: &str) -> &str {
 }
 
 fn unknown_rule(wanted: &str, known: &[&str]) -> String {
-    let mut choices: Vec<_> = known.iter().copied().filter(|rule| group(rule) == group(wanted)).collect();
+    let mut choices: Vec<_> = known
+        .iter()
+        .copied()
+        .filter(|rule| group(rule) == group(wanted))
+        .collect();
     if choices.is_empty() {
         choices.extend(known.iter().copied().map(group));
         choices.dedup();

@@ -4,8 +4,10 @@ use std::fmt::Arguments;
 use std::hash::{BuildHasher, RandomState};
 
 use super::Place;
-use crate::workload::record::is_in_container;
-use crate::workload::{Json, Text, Workload, pod};
+use crate::engine::record::is_in_container;
+use crate::json::{Json, Text};
+use crate::k8s::pod;
+use crate::model::Workload;
 
 /// One thing that is wrong. Only those that reach a user are ever put into words.
 pub struct Finding<'a> {
@@ -34,7 +36,12 @@ pub struct Report<'a> {
 
 impl Report<'_> {
     pub fn add(&mut self, place: &Place, problem: Arguments, fix: &str) {
-        (self.sink)(&Finding { rule: self.rule, place, problem, fix });
+        (self.sink)(&Finding {
+            rule: self.rule,
+            place,
+            problem,
+            fix,
+        });
     }
 
     /// Quotes the value, so it is not for one that could be secret.
@@ -57,12 +64,17 @@ impl Finding<'_> {
             path[2] = Text::default();
         }
         let own = key.hash_one((self.rule, &path, canonical(self.place)));
-        let inherited = path.get(3).filter(|_| path[2] == "securityContext" && path[3] != "sysctls");
+        let inherited = path
+            .get(3)
+            .filter(|_| path[2] == "securityContext" && path[3] != "sysctls");
         let heirs = inherited.into_iter().flat_map(|field| {
             pod::containers(pod)
                 .filter(move |container| container.get("securityContext").get(field).is_null())
         });
-        heirs.map(|container| key.hash_one((own, container.name()))).chain([own]).collect()
+        heirs
+            .map(|container| key.hash_one((own, container.name())))
+            .chain([own])
+            .collect()
     }
 }
 

@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Place, Rule};
-use crate::workload::Invalid;
-use crate::workload::image::{self, DEFAULT_REGISTRY, Image};
+use crate::k8s::Invalid;
+use crate::k8s::image::{self, DEFAULT_REGISTRY, Image};
 
 /// Where images come from, and how they are pinned. Image volumes count too.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -28,38 +28,63 @@ struct Source {
 impl Source {
     fn parse(text: &str) -> Option<Source> {
         let mut segments = text.strip_suffix('/').unwrap_or(text).split('/');
-        let registry =
-            segments.next().filter(|host| image::looks_like_host(host) && image::is_registry(host))?;
-        let registry = if registry == "index.docker.io" { DEFAULT_REGISTRY } else { registry };
+        let registry = segments
+            .next()
+            .filter(|host| image::looks_like_host(host) && image::is_registry(host))?;
+        let registry = if registry == "index.docker.io" {
+            DEFAULT_REGISTRY
+        } else {
+            registry
+        };
         let path = segments.map(|segment| image::is_path_segment(segment).then(|| segment.into()));
-        Some(Source { registry: registry.into(), path: path.collect::<Option<_>>()? })
+        Some(Source {
+            registry: registry.into(),
+            path: path.collect::<Option<_>>()?,
+        })
     }
 
     fn admits(&self, image: Image) -> bool {
         let mut segments = image.segments();
         image.registry.eq_ignore_ascii_case(&self.registry)
-            && self.path.iter().all(|segment| segments.next() == Some(segment))
+            && self
+                .path
+                .iter()
+                .all(|segment| segments.next() == Some(segment))
     }
 }
 
 impl Images {
     pub(super) fn compile(&self) -> Result<Vec<Rule>, Invalid> {
         let form = "must be a host with an optional port and path, such as docker.io/library; no scheme, tag or wildcard";
-        let sources = self.allowed_registries.iter().enumerate().map(|(index, text)| {
-            Source::parse(text).ok_or_else(|| Invalid::new(format!("allowedRegistries[{index}]"), form))
-        });
+        let sources = self
+            .allowed_registries
+            .iter()
+            .enumerate()
+            .map(|(index, text)| {
+                Source::parse(text)
+                    .ok_or_else(|| Invalid::new(format!("allowedRegistries[{index}]"), form))
+            });
         let sources = sources.collect::<Result<Vec<_>, _>>()?;
         let allowed = format!("use an image from {}", self.allowed_registries.join(" or "));
         Ok(vec![
-            rule("images.allowedRegistries", !sources.is_empty(), allowed, move |image| {
-                sources.iter().any(|source| source.admits(image))
-            }),
-            rule("images.forbidLatest", self.forbid_latest, "use a tag other than latest".into(), |image| {
-                !image.is_latest()
-            }),
-            rule("images.requireDigest", self.require_digest, "pin it with @sha256:...".into(), |image| {
-                image.digest.is_some()
-            }),
+            rule(
+                "images.allowedRegistries",
+                !sources.is_empty(),
+                allowed,
+                move |image| sources.iter().any(|source| source.admits(image)),
+            ),
+            rule(
+                "images.forbidLatest",
+                self.forbid_latest,
+                "use a tag other than latest".into(),
+                |image| !image.is_latest(),
+            ),
+            rule(
+                "images.requireDigest",
+                self.require_digest,
+                "pin it with @sha256:...".into(),
+                |image| image.digest.is_some(),
+            ),
         ])
     }
 }
@@ -75,11 +100,20 @@ fn rule(
             Some(image) if passes(image) => {}
             Some(_) => report.forbid(reference, &fix),
             // Not quoted: people paste URLs with passwords here.
-            None => report.require(reference, "a valid image reference", "write it as registry/name:tag"),
+            None => report.require(
+                reference,
+                "a valid image reference",
+                "write it as registry/name:tag",
+            ),
         };
-        inspection.pod.for_containers(|container| check(&container.child("image")));
-        for volume in
-            inspection.pod.child("volumes").each_item().filter(|volume| volume.get("image").is_set())
+        inspection
+            .pod
+            .for_containers(|container| check(&container.child("image")));
+        for volume in inspection
+            .pod
+            .child("volumes")
+            .each_item()
+            .filter(|volume| volume.get("image").is_set())
         {
             check(&volume.below(&["image", "reference"]));
         }

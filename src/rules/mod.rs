@@ -12,8 +12,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::builders::Origin;
-use crate::workload::path::TEMPLATE;
-use crate::workload::{Invalid, Workload};
+use crate::k8s::Invalid;
+use crate::model::Workload;
+use crate::model::path::TEMPLATE;
 pub use exceptions::{Exception, Exceptions, Standing};
 pub use finding::Finding;
 use finding::{Inspection, Report};
@@ -37,10 +38,18 @@ impl Rules {
     fn compile(&self) -> Result<Vec<Rule>, Invalid> {
         let mut rules = Vec::new();
         let mut add = |setting: &str, compiled: Result<Vec<Rule>, Invalid>| {
-            compiled.map(|compiled| rules.extend(compiled)).map_err(|fault| fault.under(setting))
+            compiled
+                .map(|compiled| rules.extend(compiled))
+                .map_err(|fault| fault.under(setting))
         };
-        add("reservedContainerNames", reserved_names::compile(&self.reserved_container_names))?;
-        add("podSecurity", pod_security::compile(self.pod_security.as_ref()))?;
+        add(
+            "reservedContainerNames",
+            reserved_names::compile(&self.reserved_container_names),
+        )?;
+        add(
+            "podSecurity",
+            pod_security::compile(self.pod_security.as_ref()),
+        )?;
         add("images", self.images.compile())?;
         add("require", self.require.compile())?;
         Ok(rules)
@@ -62,7 +71,10 @@ impl Rule {
         is_on: bool,
         check: impl Fn(&Inspection, &mut Report) + Send + Sync + 'static,
     ) -> Rule {
-        Rule { name, check: is_on.then(|| Box::new(check) as Check) }
+        Rule {
+            name,
+            check: is_on.then(|| Box::new(check) as Check),
+        }
     }
 }
 
@@ -73,12 +85,19 @@ pub struct RuleSet {
 
 impl RuleSet {
     /// Faults are named from `spec`: `rules...` or `exceptions...`.
-    pub fn compile(rules: &Rules, exceptions: &[Exception], origin: &Origin) -> Result<RuleSet, Invalid> {
+    pub fn compile(
+        rules: &Rules,
+        exceptions: &[Exception],
+        origin: &Origin,
+    ) -> Result<RuleSet, Invalid> {
         let rules = rules.compile().map_err(|fault| fault.under("rules"))?;
         let names: Vec<_> = rules.iter().map(|rule| rule.name).collect();
-        let exceptions =
-            Exceptions::compile(exceptions, &names, origin).map_err(|fault| fault.under("exceptions"))?;
-        let checks = rules.into_iter().filter_map(|rule| Some((rule.name, rule.check?))).collect();
+        let exceptions = Exceptions::compile(exceptions, &names, origin)
+            .map_err(|fault| fault.under("exceptions"))?;
+        let checks = rules
+            .into_iter()
+            .filter_map(|rule| Some((rule.name, rule.check?)))
+            .collect();
         Ok(RuleSet { checks, exceptions })
     }
 
@@ -94,7 +113,12 @@ impl RuleSet {
         sink: &mut dyn FnMut(&Finding),
     ) {
         let template = &Place::root(&[TEMPLATE], &workload.template);
-        let inspection = Inspection { workload, template, pod: &template.child("spec"), is_injected };
+        let inspection = Inspection {
+            workload,
+            template,
+            pod: &template.child("spec"),
+            is_injected,
+        };
         for (rule, check) in &self.checks {
             check(&inspection, &mut Report { rule, sink });
         }
@@ -107,5 +131,8 @@ fn check_each(
     items: &[String],
     check: fn(&str, String) -> Result<(), Invalid>,
 ) -> Result<(), Invalid> {
-    items.iter().enumerate().try_for_each(|(index, item)| check(item, format!("{field}[{index}]")))
+    items
+        .iter()
+        .enumerate()
+        .try_for_each(|(index, item)| check(item, format!("{field}[{index}]")))
 }

@@ -3,10 +3,11 @@
 use std::fmt::Write;
 use std::ops::Deref;
 
-use crate::workload::path::Path;
-use crate::workload::pod::CONTAINER_LISTS;
-use crate::workload::shape::List;
-use crate::workload::{Json, Kind, Text, path};
+use crate::json::{Json, Text};
+use crate::k8s::pod::CONTAINER_LISTS;
+use crate::k8s::shape::List;
+use crate::model::Kind;
+use crate::model::path::{self, Path};
 
 #[derive(Clone, Copy)]
 pub struct Place<'a> {
@@ -31,7 +32,11 @@ enum Segment<'a> {
 impl<'a> Place<'a> {
     /// `keys` lead to `json` from the root of the editable.
     pub fn root(keys: &'a [&'a str], json: &'a Json) -> Self {
-        Place { parent: None, step: Step::Keys(keys), json }
+        Place {
+            parent: None,
+            step: Step::Keys(keys),
+            json,
+        }
     }
 
     pub fn json(&self) -> &'a Json {
@@ -39,33 +44,57 @@ impl<'a> Place<'a> {
     }
 
     pub fn child(&'a self, key: &'a str) -> Self {
-        Place { parent: Some(self), step: Step::Key(key), json: self.json.get(key) }
+        Place {
+            parent: Some(self),
+            step: Step::Key(key),
+            json: self.json.get(key),
+        }
     }
 
     pub fn below(&'a self, keys: &'a [&'a str]) -> Self {
-        Place { parent: Some(self), step: Step::Keys(keys), json: self.json.at(keys) }
+        Place {
+            parent: Some(self),
+            step: Step::Keys(keys),
+            json: self.json.at(keys),
+        }
     }
 
     pub fn each_item(&'a self) -> impl Iterator<Item = Self> {
         let items = self.json.items().iter().enumerate();
-        items.map(move |(index, json)| Place { parent: Some(self), step: Step::Item(index), json })
+        items.map(move |(index, json)| Place {
+            parent: Some(self),
+            step: Step::Item(index),
+            json,
+        })
     }
 
     pub fn each_member(&'a self) -> impl Iterator<Item = (&'a str, Self)> {
         let members = self.json.members().iter();
-        members
-            .map(move |(key, json)| (key.as_str(), Place { parent: Some(self), step: Step::Key(key), json }))
+        members.map(move |(key, json)| {
+            (
+                key.as_str(),
+                Place {
+                    parent: Some(self),
+                    step: Step::Key(key),
+                    json,
+                },
+            )
+        })
     }
 
     /// Visits the init containers of this pod spec, and then the regular ones.
     pub fn for_containers(&self, mut visit: impl FnMut(&Place)) {
         for list in CONTAINER_LISTS {
-            self.child(list).each_item().for_each(|container| visit(&container));
+            self.child(list)
+                .each_item()
+                .for_each(|container| visit(&container));
         }
     }
 
     fn walk(&self, visit: &mut dyn FnMut(Segment)) {
-        self.parent.into_iter().for_each(|parent| parent.walk(visit));
+        self.parent
+            .into_iter()
+            .for_each(|parent| parent.walk(visit));
         match self.step {
             Step::Key(key) => visit(Segment::Key(key)),
             Step::Keys(keys) => keys.iter().for_each(|key| visit(Segment::Key(key))),

@@ -6,8 +6,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Inspection, Place, Report, Rule, check_each};
-use crate::workload::path::{METADATA, TEMPLATE};
-use crate::workload::{Invalid, Json, names, pod, require};
+use crate::json::Json;
+use crate::k8s::{Invalid, names, pod, require};
+use crate::model::path::{METADATA, TEMPLATE};
 
 /// Labels, resources, probes and containers that must be there.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -45,26 +46,54 @@ impl Require {
         check_each("containers", &self.containers, names::require_dns_label)?;
         Ok(vec![
             for_each("require.labels", &self.labels, |key, inspection, report| {
-                label(&Place::root(&[METADATA, "labels"], &inspection.workload.labels), key, report);
+                label(
+                    &Place::root(&[METADATA, "labels"], &inspection.workload.labels),
+                    key,
+                    report,
+                );
             }),
-            for_each("require.podLabels", &self.pod_labels, |key, inspection, report| {
-                label(&inspection.template.below(&[METADATA, "labels"]), key, report);
-            }),
-            for_each("require.requests", &self.requests, |name, inspection, report| {
-                resource(&["requests", "limits"], name, inspection.pod, report);
-            }),
-            for_each("require.limits", &self.limits, |name, inspection, report| {
-                resource(&["limits"], name, inspection.pod, report);
-            }),
+            for_each(
+                "require.podLabels",
+                &self.pod_labels,
+                |key, inspection, report| {
+                    label(
+                        &inspection.template.below(&[METADATA, "labels"]),
+                        key,
+                        report,
+                    );
+                },
+            ),
+            for_each(
+                "require.requests",
+                &self.requests,
+                |name, inspection, report| {
+                    resource(&["requests", "limits"], name, inspection.pod, report);
+                },
+            ),
+            for_each(
+                "require.limits",
+                &self.limits,
+                |name, inspection, report| {
+                    resource(&["limits"], name, inspection.pod, report);
+                },
+            ),
             for_each("require.probes", &self.probes, probe),
-            for_each("require.containers", &self.containers, |name, inspection, report| {
-                if pod::container(inspection.pod, name).is_none() {
-                    // The name stands in as the value, so that one missing container shelters no other.
-                    let missing = Json::from(name);
-                    let list = &Place::root(&[TEMPLATE, "spec", "containers"], &missing);
-                    report.add(list, format_args!("a container named {name:?} is required"), "add it");
-                }
-            }),
+            for_each(
+                "require.containers",
+                &self.containers,
+                |name, inspection, report| {
+                    if pod::container(inspection.pod, name).is_none() {
+                        // The name stands in as the value, so that one missing container shelters no other.
+                        let missing = Json::from(name);
+                        let list = &Place::root(&[TEMPLATE, "spec", "containers"], &missing);
+                        report.add(
+                            list,
+                            format_args!("a container named {name:?} is required"),
+                            "add it",
+                        );
+                    }
+                },
+            ),
         ])
     }
 }
@@ -73,7 +102,11 @@ fn require_resource_name(name: &str, field: String) -> Result<(), Invalid> {
     let is_standard =
         matches!(name, "cpu" | "memory" | "ephemeral-storage") || name.starts_with("hugepages-");
     let form = "must be cpu, memory, ephemeral-storage, hugepages-SIZE, or an extended resource such as example.com/gpu";
-    require(names::is_label_key(name) && (is_standard || name.contains('/')), field, form)
+    require(
+        names::is_label_key(name) && (is_standard || name.contains('/')),
+        field,
+        form,
+    )
 }
 
 fn for_each<T: Clone + Ord + Send + Sync + 'static>(
@@ -83,7 +116,9 @@ fn for_each<T: Clone + Ord + Send + Sync + 'static>(
 ) -> Rule {
     let wanted: BTreeSet<T> = wanted.iter().cloned().collect();
     Rule::new(name, !wanted.is_empty(), move |inspection, report| {
-        wanted.iter().for_each(|item| check(item, inspection, report));
+        wanted
+            .iter()
+            .for_each(|item| check(item, inspection, report));
     })
 }
 
@@ -95,11 +130,19 @@ fn label(labels: &Place, key: &str, report: &mut Report) {
 
 /// Any of `lists` will do; the first is the one to ask for.
 fn resource(lists: &[&str], name: &str, pod: &Place, report: &mut Report) {
-    let has = |holder: &Place| lists.iter().any(|list| holder.at(&["resources", list, name]).is_set());
+    let has = |holder: &Place| {
+        lists
+            .iter()
+            .any(|list| holder.at(&["resources", list, name]).is_set())
+    };
     if !has(pod) {
         pod.for_containers(|container| {
             if !has(container) {
-                report.require(&container.below(&["resources", lists[0], name]), "a quantity", "set one");
+                report.require(
+                    &container.below(&["resources", lists[0], name]),
+                    "a quantity",
+                    "set one",
+                );
             }
         });
     }
@@ -117,7 +160,12 @@ fn probe(probe: &Probe, inspection: &Inspection, report: &mut Report) {
     for list in pod::CONTAINER_LISTS {
         for (index, container) in inspection.pod.child(list).each_item().enumerate() {
             if container.get(field).is_null()
-                && (pod::Container { list, index, json: &container }).keeps_running()
+                && (pod::Container {
+                    list,
+                    index,
+                    json: &container,
+                })
+                .keeps_running()
             {
                 report.require(&container.child(field), "this probe", "add it");
             }

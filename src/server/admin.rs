@@ -20,14 +20,26 @@ pub fn routes(server: Arc<Server>) -> Router {
 }
 
 async fn readiness(State(server): State<Arc<Server>>) -> impl IntoResponse {
-    let waiting = server.cluster.as_ref().and_then(|cluster| cluster.waiting_for());
+    let waiting = server
+        .cluster
+        .as_ref()
+        .and_then(|cluster| cluster.waiting_for());
     match waiting.or(server.tls.expiry().is_none().then_some("a certificate")) {
         _ if server.is_draining() => (StatusCode::SERVICE_UNAVAILABLE, "shutting down\n".into()),
-        Some(what) => (StatusCode::SERVICE_UNAVAILABLE, format!("waiting for {what}\n")),
+        Some(what) => (
+            StatusCode::SERVICE_UNAVAILABLE,
+            format!("waiting for {what}\n"),
+        ),
         None => (StatusCode::OK, "ok\n".into()),
     }
 }
 
 async fn scrape(State(server): State<Arc<Server>>) -> impl IntoResponse {
-    ([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], metrics::encode(&server))
+    (
+        [(
+            CONTENT_TYPE,
+            "application/openmetrics-text; version=1.0.0; charset=utf-8",
+        )],
+        metrics::encode(&server),
+    )
 }

@@ -1,8 +1,7 @@
 //! Reading bodies within a bound on memory, so that large or stalled ones cannot starve ordinary reviews.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use axum::body::{Body, HttpBody};
 use axum::http::StatusCode;
@@ -31,18 +30,32 @@ impl Refusal {
     /// Its status, its name in the metrics, and its message.
     pub fn describe(self) -> (StatusCode, &'static str, &'static str) {
         match self {
-            Refusal::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, "too_large", "the body is over 16 MiB"),
-            Refusal::TooHeavy => {
-                (StatusCode::PAYLOAD_TOO_LARGE, "too_large", "the body has over 500,000 JSON values")
-            }
-            Refusal::TooSlow => (StatusCode::REQUEST_TIMEOUT, "too_slow", "the body took over 10 seconds"),
+            Refusal::TooLarge => (
+                StatusCode::PAYLOAD_TOO_LARGE,
+                "too_large",
+                "the body is over 16 MiB",
+            ),
+            Refusal::TooHeavy => (
+                StatusCode::PAYLOAD_TOO_LARGE,
+                "too_large",
+                "the body has over 500,000 JSON values",
+            ),
+            Refusal::TooSlow => (
+                StatusCode::REQUEST_TIMEOUT,
+                "too_slow",
+                "the body took over 10 seconds",
+            ),
             Refusal::Broken => (StatusCode::BAD_REQUEST, "broken", "the body was cut off"),
-            Refusal::Busy => {
-                (StatusCode::SERVICE_UNAVAILABLE, "busy", "too many bodies are arriving at once")
-            }
-            Refusal::NotReady => {
-                (StatusCode::SERVICE_UNAVAILABLE, "not_ready", "the policies are not read yet")
-            }
+            Refusal::Busy => (
+                StatusCode::SERVICE_UNAVAILABLE,
+                "busy",
+                "too many bodies are arriving at once",
+            ),
+            Refusal::NotReady => (
+                StatusCode::SERVICE_UNAVAILABLE,
+                "not_ready",
+                "the policies are not read yet",
+            ),
         }
     }
 }
@@ -85,14 +98,20 @@ struct Place<'a>(&'a Bodies, u64);
 impl Drop for Place<'_> {
     fn drop(&mut self) {
         let mut arriving = self.0.arriving();
-        arriving.bytes -= arriving.bodies.remove(&self.1).map_or(0, |(bytes, _)| bytes);
+        arriving.bytes -= arriving
+            .bodies
+            .remove(&self.1)
+            .map_or(0, |(bytes, _)| bytes);
     }
 }
 
 impl Bodies {
     pub async fn read(&self, body: &mut Body) -> Result<Received, Refusal> {
         let deadline = Instant::now() + limits::BODY_TIME;
-        let declared = body.size_hint().exact().map(|length| usize::try_from(length).unwrap_or(usize::MAX));
+        let declared = body
+            .size_hint()
+            .exact()
+            .map(|length| usize::try_from(length).unwrap_or(usize::MAX));
         let mut start = Bytes::new();
         if declared.is_none_or(|length| length <= limits::ORDINARY_BODY_BYTES) {
             let expected = declared.unwrap_or(limits::ORDINARY_BODY_BYTES);
@@ -106,7 +125,13 @@ impl Bodies {
                 return Ok(Received::Ordinary(start));
             }
         }
-        Box::pin(self.read_large(body, start, declared.unwrap_or(limits::BODY_BYTES), deadline)).await
+        Box::pin(self.read_large(
+            body,
+            start,
+            declared.unwrap_or(limits::BODY_BYTES),
+            deadline,
+        ))
+        .await
     }
 
     fn arriving(&self) -> MutexGuard<'_, Arriving> {
@@ -140,8 +165,14 @@ impl Bodies {
             return Err(Refusal::TooLarge);
         }
         let waiting = self.large_waiting.try_acquire().or(Err(Refusal::Busy))?;
-        let room = timeout_at(deadline, self.large_room.clone().acquire_many_owned(expected as u32)).await;
-        let Ok(Ok(room)) = room else { return Err(Refusal::Busy) };
+        let room = timeout_at(
+            deadline,
+            self.large_room.clone().acquire_many_owned(expected as u32),
+        )
+        .await;
+        let Ok(Ok(room)) = room else {
+            return Err(Refusal::Busy);
+        };
         drop(waiting);
         let mut bytes = Vec::with_capacity(expected);
         let mut chunk = Some(start);
@@ -151,16 +182,28 @@ impl Bodies {
             }
             bytes.extend_from_slice(&data);
             drop(data);
-            chunk = timeout_at(deadline, next_chunk(body)).await.or(Err(Refusal::TooSlow))??;
+            chunk = timeout_at(deadline, next_chunk(body))
+                .await
+                .or(Err(Refusal::TooSlow))??;
         }
-        let turn = self.large_turn.clone().acquire_owned().await.or(Err(Refusal::Busy))?;
+        let turn = self
+            .large_turn
+            .clone()
+            .acquire_owned()
+            .await
+            .or(Err(Refusal::Busy))?;
         Ok(Received::Large(bytes, [room, turn]))
     }
 }
 
 async fn next_chunk(body: &mut Body) -> Result<Option<Bytes>, Refusal> {
     match body.frame().await {
-        Some(frame) => Ok(Some(frame.or(Err(Refusal::Broken))?.into_data().unwrap_or_default())),
+        Some(frame) => Ok(Some(
+            frame
+                .or(Err(Refusal::Broken))?
+                .into_data()
+                .unwrap_or_default(),
+        )),
         None => Ok(None),
     }
 }
@@ -195,10 +238,18 @@ pub fn weight(text: &[u8]) -> usize {
         at += 1;
         match byte {
             b',' => weight += 1,
-            b'{' | b'[' => weight += if matches!(text.get(at), Some(b'}' | b']')) { 1 } else { 4 },
+            b'{' | b'[' => {
+                weight += if matches!(text.get(at), Some(b'}' | b']')) {
+                    1
+                } else {
+                    4
+                }
+            }
             b'"' => loop {
                 let rest = text.get(at..).unwrap_or_default();
-                let Some(offset) = memchr::memchr2(b'"', b'\\', rest) else { return weight };
+                let Some(offset) = memchr::memchr2(b'"', b'\\', rest) else {
+                    return weight;
+                };
                 at += offset + 1;
                 if rest[offset] == b'"' {
                     break;

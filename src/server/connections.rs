@@ -37,7 +37,8 @@ struct Activity {
 
 impl Activity {
     fn touch(&self) {
-        self.micros_later.store(self.opened.elapsed().as_micros() as u64, Ordering::Relaxed);
+        self.micros_later
+            .store(self.opened.elapsed().as_micros() as u64, Ordering::Relaxed);
     }
 
     fn last(&self) -> Instant {
@@ -83,10 +84,22 @@ impl Open {
 }
 
 /// Serves until `stop`, then until the requests in flight are answered. Without TLS it is the admin port.
-pub async fn serve(listener: TcpListener, tls: Option<Tls>, routes: Router, stop: CancellationToken) {
-    let limit = if tls.is_some() { limits::CONNECTIONS } else { limits::ADMIN_CONNECTIONS };
-    let (mut open, shutdown, mut sweep) =
-        (Open::default(), GracefulShutdown::new(), tokio::time::interval(SWEEP));
+pub async fn serve(
+    listener: TcpListener,
+    tls: Option<Tls>,
+    routes: Router,
+    stop: CancellationToken,
+) {
+    let limit = if tls.is_some() {
+        limits::CONNECTIONS
+    } else {
+        limits::ADMIN_CONNECTIONS
+    };
+    let (mut open, shutdown, mut sweep) = (
+        Open::default(),
+        GracefulShutdown::new(),
+        tokio::time::interval(SWEEP),
+    );
     let (mut failure, unsent) = (None, Arc::<Total>::default());
     loop {
         let accepted = tokio::select! {
@@ -123,8 +136,11 @@ pub async fn serve(listener: TcpListener, tls: Option<Tls>, routes: Router, stop
             micros_later: AtomicU64::new(0),
             unsent: Unsent::new(&unsent),
         });
-        let connection =
-            Connection { routes: routes.clone(), activity: activity.clone(), shutdown: shutdown.watcher() };
+        let connection = Connection {
+            routes: routes.clone(),
+            activity: activity.clone(),
+            shutdown: shutdown.watcher(),
+        };
         let task = match tls.as_ref().map(Tls::acceptor) {
             None => tokio::spawn(connection.speak(stream, false)),
             Some(Some(acceptor)) => tokio::spawn(connection.speak_tls(stream, acceptor)),
@@ -144,8 +160,9 @@ struct Connection {
 
 impl Connection {
     async fn speak_tls(self, stream: TcpStream, acceptor: TlsAcceptor) {
-        let handshake =
-            Box::pin(acceptor.accept_with(stream, |tls| tls.set_buffer_limit(Some(limits::TLS_QUEUE))));
+        let handshake = Box::pin(
+            acceptor.accept_with(stream, |tls| tls.set_buffer_limit(Some(limits::TLS_QUEUE))),
+        );
         match tokio::time::timeout(limits::HANDSHAKE, handshake).await {
             Ok(Ok(stream)) => {
                 let is_http2 = stream.get_ref().1.alpn_protocol() == Some(b"h2");
@@ -156,7 +173,11 @@ impl Connection {
         }
     }
 
-    async fn speak(self, stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, is_http2: bool) {
+    async fn speak(
+        self,
+        stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+        is_http2: bool,
+    ) {
         let mut builder = Builder::new(TokioExecutor::new());
         builder.http1().max_buf_size(limits::HEADER_BYTES);
         builder
@@ -166,8 +187,16 @@ impl Connection {
             .initial_stream_window_size(STREAM_WINDOW)
             // Large bodies that wait for room must not use up the window of their ordinary neighbours.
             .initial_connection_window_size(STREAM_WINDOW * limits::HTTP2_STREAMS);
-        let builder = if is_http2 { builder.http2_only() } else { builder.http1_only() };
-        let Connection { routes, activity, shutdown } = self;
+        let builder = if is_http2 {
+            builder.http2_only()
+        } else {
+            builder.http1_only()
+        };
+        let Connection {
+            routes,
+            activity,
+            shutdown,
+        } = self;
         let service = service_fn(move |request| {
             activity.touch();
             let (responding, unsent) = (routes.clone().call(request), activity.unsent.clone());
@@ -178,7 +207,10 @@ impl Connection {
                 Ok::<_, axum::Error>(Response::from_parts(head, Full::new(answer)))
             }
         });
-        if let Err(error) = shutdown.watch(builder.serve_connection(TokioIo::new(stream), service)).await {
+        if let Err(error) = shutdown
+            .watch(builder.serve_connection(TokioIo::new(stream), service))
+            .await
+        {
             debug!(%error, "a connection failed");
         }
     }

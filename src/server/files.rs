@@ -37,21 +37,35 @@ impl Files {
     ) -> Result<()> {
         let seen = fingerprint(&paths);
         load()?;
-        self.0.push(Followed { what, paths, load: Box::new(load), loaded: seen, seen });
+        self.0.push(Followed {
+            what,
+            paths,
+            load: Box::new(load),
+            loaded: seen,
+            seen,
+        });
         Ok(())
     }
 
     /// Polls on a thread of its own for as long as the process lives.
     pub fn watch(mut self) -> Result<Broken> {
         let broken = Broken::default();
-        let gauges: Vec<_> =
-            self.0.iter().map(|files| broken.get_or_create_owned(&[("files", files.what)])).collect();
-        std::thread::Builder::new().name("files".into()).spawn(move || {
-            loop {
-                std::thread::sleep(POLL);
-                self.0.iter_mut().zip(&gauges).for_each(|(files, broken)| files.poll(broken));
-            }
-        })?;
+        let gauges: Vec<_> = self
+            .0
+            .iter()
+            .map(|files| broken.get_or_create_owned(&[("files", files.what)]))
+            .collect();
+        std::thread::Builder::new()
+            .name("files".into())
+            .spawn(move || {
+                loop {
+                    std::thread::sleep(POLL);
+                    self.0
+                        .iter_mut()
+                        .zip(&gauges)
+                        .for_each(|(files, broken)| files.poll(broken));
+                }
+            })?;
         Ok(broken)
     }
 }
@@ -67,21 +81,39 @@ impl Followed {
         let outcome = (self.load)();
         broken.set(outcome.is_err().into());
         if let Err(error) = outcome {
-            warn!(error = format!("{error:#}"), "keeping the last good {}", self.what);
+            warn!(
+                error = format!("{error:#}"),
+                "keeping the last good {}", self.what
+            );
         }
     }
 }
 
 fn fingerprint(paths: &[PathBuf]) -> u64 {
     let mut hasher = DefaultHasher::new();
-    for entry in
-        paths.iter().flat_map(|path| WalkDir::new(path).follow_links(true).sort_by_file_name()).flatten()
+    for entry in paths
+        .iter()
+        .flat_map(|path| WalkDir::new(path).follow_links(true).sort_by_file_name())
+        .flatten()
     {
         let extension = entry.path().extension().unwrap_or_default();
-        let is_read =
-            entry.depth() == 0 || ["yaml", "yml", "json"].iter().any(|e| extension.eq_ignore_ascii_case(e));
-        if let Some(file) = entry.metadata().ok().filter(|file| is_read && file.is_file()) {
-            (entry.path(), file.ino(), file.len(), file.ctime(), file.ctime_nsec()).hash(&mut hasher);
+        let is_read = entry.depth() == 0
+            || ["yaml", "yml", "json"]
+                .iter()
+                .any(|e| extension.eq_ignore_ascii_case(e));
+        if let Some(file) = entry
+            .metadata()
+            .ok()
+            .filter(|file| is_read && file.is_file())
+        {
+            (
+                entry.path(),
+                file.ino(),
+                file.len(),
+                file.ctime(),
+                file.ctime_nsec(),
+            )
+                .hash(&mut hasher);
         }
     }
     hasher.finish()

@@ -20,7 +20,10 @@ pub struct Address {
 
 impl Address {
     pub fn loopback(port: u16) -> Address {
-        Address { preferred: (Ipv4Addr::LOCALHOST, port).into(), fallback: Some(Ipv6Addr::LOCALHOST.into()) }
+        Address {
+            preferred: (Ipv4Addr::LOCALHOST, port).into(),
+            fallback: Some(Ipv6Addr::LOCALHOST.into()),
+        }
     }
 
     pub fn everywhere(port: u16) -> Address {
@@ -32,7 +35,9 @@ impl Address {
 
     pub(super) fn bind(self) -> Result<TcpListener> {
         let bound = bind(self.preferred).or_else(|error| match self.fallback {
-            Some(ip) if error.kind() != ErrorKind::AddrInUse => bind((ip, self.preferred.port()).into()),
+            Some(ip) if error.kind() != ErrorKind::AddrInUse => {
+                bind((ip, self.preferred.port()).into())
+            }
             _ => Err(error),
         });
         bound.with_context(|| format!("cannot listen on {}", self.preferred))
@@ -58,9 +63,14 @@ impl FromStr for Address {
         let address = match text.rsplit_once(':') {
             Some(("" | "[::]", port)) => port.parse().ok().map(Address::everywhere),
             Some(("localhost", port)) => port.parse().ok().map(Address::loopback),
-            _ => text.parse().ok().map(|preferred| Address { preferred, fallback: None }),
+            _ => text.parse().ok().map(|preferred| Address {
+                preferred,
+                fallback: None,
+            }),
         };
-        address.ok_or("expected an address such as 127.0.0.1:8443, [::1]:8443, localhost:8443 or :8443")
+        address.ok_or(
+            "expected an address such as 127.0.0.1:8443, [::1]:8443, localhost:8443 or :8443",
+        )
     }
 }
 
@@ -72,7 +82,10 @@ mod tests {
     async fn a_host_that_lacks_the_preferred_address_gets_the_fallback() {
         let fallback = IpAddr::from(Ipv4Addr::LOCALHOST);
         // An address that is set aside for documentation, so no host has it.
-        let address = Address { preferred: "[2001:db8::1]:0".parse().unwrap(), fallback: Some(fallback) };
+        let address = Address {
+            preferred: "[2001:db8::1]:0".parse().unwrap(),
+            fallback: Some(fallback),
+        };
         assert_eq!(address.bind().unwrap().local_addr().unwrap().ip(), fallback);
     }
 }

@@ -12,9 +12,9 @@ use prometheus_client::registry::Registry;
 
 use super::{Server, files, log};
 use crate::cluster::{Cluster, policy_key};
+use crate::engine::draft::policy_name;
+use crate::json::Text;
 use crate::policy::PolicySet;
-use crate::workload::Text;
-use crate::workload::draft::policy_name;
 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
 type PolicyLabels = Vec<(&'static str, String)>;
@@ -33,7 +33,9 @@ impl Metrics {
     pub fn new(broken_files: files::Broken) -> Metrics {
         Metrics {
             reviews: Family::default(),
-            durations: Family::new_with_constructor(|| Histogram::new(exponential_buckets(25e-6, 2.0, 18))),
+            durations: Family::new_with_constructor(|| {
+                Histogram::new(exponential_buckets(25e-6, 2.0, 18))
+            }),
             refusals: Family::default(),
             hits: Mutex::default(),
             broken_files,
@@ -47,18 +49,32 @@ impl Metrics {
         outcome: &'static str,
         took: Duration,
     ) {
-        self.reviews.get_or_create(&[("endpoint", endpoint), ("kind", kind), ("outcome", outcome)]).inc();
-        self.durations.get_or_create(&[("endpoint", endpoint)]).observe(took.as_secs_f64());
+        self.reviews
+            .get_or_create(&[("endpoint", endpoint), ("kind", kind), ("outcome", outcome)])
+            .inc();
+        self.durations
+            .get_or_create(&[("endpoint", endpoint)])
+            .observe(took.as_secs_f64());
     }
 
     pub fn count_refusal(&self, reason: &'static str) {
         self.refusals.get_or_create(&[("reason", reason)]).inc();
     }
 
-    pub fn count_hits(&self, endpoint: &'static str, namespace: &Text, ids: &[Text], policies: &PolicySet) {
+    pub fn count_hits(
+        &self,
+        endpoint: &'static str,
+        namespace: &Text,
+        ids: &[Text],
+        policies: &PolicySet,
+    ) {
         let mut hits = self.hits();
         for id in ids {
-            let namespace = if policy_name(id) == id { Text::default() } else { namespace.clone() };
+            let namespace = if policy_name(id) == id {
+                Text::default()
+            } else {
+                namespace.clone()
+            };
             *hits.entry((namespace, id.clone(), endpoint)).or_default() += 1;
         }
         // In case nobody scrapes.
@@ -89,7 +105,10 @@ fn forget_deleted(hits: &mut Hits, policies: &PolicySet) {
 
 /// Prometheus gives every series a `namespace` label of its own, so the policy's has another name.
 fn policy_labels(namespace: &str, name: &str) -> PolicyLabels {
-    vec![("policy", name.into()), ("policy_namespace", namespace.escape_default().to_string())]
+    vec![
+        ("policy", name.into()),
+        ("policy_namespace", namespace.escape_default().to_string()),
+    ]
 }
 
 pub fn encode(server: &Server) -> String {
@@ -101,9 +120,21 @@ pub fn encode(server: &Server) -> String {
         "From a whole body to its answer",
         metrics.durations.clone(),
     );
-    registry.register("refused_requests", "Requests that got no verdict", metrics.refusals.clone());
-    registry.register("policy_hits", "Reviews that a policy took part in", metrics.hits_by_policy(&policies));
-    registry.register("policies", "Policies in force", ConstGauge::new(policies.len() as i64));
+    registry.register(
+        "refused_requests",
+        "Requests that got no verdict",
+        metrics.refusals.clone(),
+    );
+    registry.register(
+        "policy_hits",
+        "Reviews that a policy took part in",
+        metrics.hits_by_policy(&policies),
+    );
+    registry.register(
+        "policies",
+        "Policies in force",
+        ConstGauge::new(policies.len() as i64),
+    );
     registry.register(
         "files_broken",
         "1 while the last good version is in force",
@@ -116,7 +147,11 @@ pub fn encode(server: &Server) -> String {
     );
     if let Some(expiry) = server.tls.expiry() {
         let help = "When the serving certificate expires";
-        registry.register("certificate_expiry_timestamp_seconds", help, ConstGauge::new(expiry.as_second()));
+        registry.register(
+            "certificate_expiry_timestamp_seconds",
+            help,
+            ConstGauge::new(expiry.as_second()),
+        );
     }
     if let Some(cluster) = &server.cluster {
         register_cluster(&mut registry, cluster, &policies);
@@ -129,15 +164,25 @@ pub fn encode(server: &Server) -> String {
 fn register_cluster(registry: &mut Registry, cluster: &Cluster, policies: &PolicySet) {
     let synced = Family::<Labels<1>, Gauge>::default();
     for (watch, is_current) in cluster.watches() {
-        synced.get_or_create(&[("watch", watch)]).set(is_current.into());
+        synced
+            .get_or_create(&[("watch", watch)])
+            .set(is_current.into());
     }
     let [waiting, violating] = [(); 2].map(|()| Family::<PolicyLabels, Gauge>::default());
     if let Some(census) = &*cluster.census.borrow() {
         for policy in policies.iter() {
-            let labels = policy_labels(policy.origin.namespace.as_deref().unwrap_or_default(), policy.name());
-            let counts = census.get(&policy_key(&policy.origin)).copied().unwrap_or_default();
+            let labels = policy_labels(
+                policy.origin.namespace.as_deref().unwrap_or_default(),
+                policy.name(),
+            );
+            let counts = census
+                .get(&policy_key(&policy.origin))
+                .copied()
+                .unwrap_or_default();
             waiting.get_or_create(&labels).set(counts.waiting.into());
-            violating.get_or_create(&labels).set(counts.violating.into());
+            violating
+                .get_or_create(&labels)
+                .set(counts.violating.into());
         }
     }
     let invalid = ConstGauge::new(cluster.invalid_policies().len() as i64);
@@ -147,7 +192,19 @@ fn register_cluster(registry: &mut Registry, cluster: &Cluster, policies: &Polic
         "1 on the replica that writes",
         ConstGauge::new(i64::from(cluster.is_leader())),
     );
-    registry.register("policies_invalid", "Stored policies that do not compile", invalid);
-    registry.register("workloads_waiting", "Workloads with newer defaults waiting", waiting);
-    registry.register("workloads_violating", "Workloads that break a policy's rules", violating);
+    registry.register(
+        "policies_invalid",
+        "Stored policies that do not compile",
+        invalid,
+    );
+    registry.register(
+        "workloads_waiting",
+        "Workloads with newer defaults waiting",
+        waiting,
+    );
+    registry.register(
+        "workloads_violating",
+        "Workloads that break a policy's rules",
+        violating,
+    );
 }

@@ -65,7 +65,10 @@ pub fn run(settings: Settings) -> Result<()> {
             builder
         }
     };
-    let runtime = builder.enable_all().build().context("cannot start the runtime")?;
+    let runtime = builder
+        .enable_all()
+        .build()
+        .context("cannot start the runtime")?;
     let outcome = runtime.block_on(serve(settings));
     runtime.shutdown_background();
     outcome
@@ -85,7 +88,10 @@ async fn serve(settings: Settings) -> Result<()> {
         }
     })?;
 
-    let uses_tls_dir = settings.cluster.as_ref().is_none_or(|cluster| cluster.certificates.is_none());
+    let uses_tls_dir = settings
+        .cluster
+        .as_ref()
+        .is_none_or(|cluster| cluster.certificates.is_none());
     let cluster = match settings.cluster {
         Some(settings) => Some(Cluster::new(settings, policies.clone()).await?),
         None => None,
@@ -117,9 +123,18 @@ async fn serve(settings: Settings) -> Result<()> {
     });
 
     let stop = CancellationToken::new();
-    let serving =
-        tokio::spawn(connections::serve(reviews, Some(tls), review::routes(server.clone()), stop.clone()));
-    tokio::spawn(connections::serve(admin, None, admin::routes(server.clone()), CancellationToken::new()));
+    let serving = tokio::spawn(connections::serve(
+        reviews,
+        Some(tls),
+        review::routes(server.clone()),
+        stop.clone(),
+    ));
+    tokio::spawn(connections::serve(
+        admin,
+        None,
+        admin::routes(server.clone()),
+        CancellationToken::new(),
+    ));
     info!(url = %format_args!("https://{address}"), "serving reviews");
     info!(url = %format_args!("http://{admin_address}"), "serving probes and metrics");
     if server.cluster.is_none() {
@@ -129,7 +144,10 @@ async fn serve(settings: Settings) -> Result<()> {
         } else {
             address.to_string()
         };
-        info!("try it: curl --cacert {} https://{host}/", authority.display());
+        info!(
+            "try it: curl --cacert {} https://{host}/",
+            authority.display()
+        );
     }
 
     let delay = if signals.next().await == SignalKind::terminate() {
@@ -143,8 +161,11 @@ async fn serve(settings: Settings) -> Result<()> {
     let drain = async {
         tokio::time::sleep(delay).await;
         stop.cancel();
-        tokio::time::timeout(limits::DRAIN, futures::future::join_all([serving].into_iter().chain(leading)))
-            .await
+        tokio::time::timeout(
+            limits::DRAIN,
+            futures::future::join_all([serving].into_iter().chain(leading)),
+        )
+        .await
     };
     tokio::select! {
         drained = drain => if drained.is_err() { warn!("stopping with requests unanswered") },

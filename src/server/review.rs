@@ -19,9 +19,11 @@ use super::body::{self, Received, Refusal};
 use super::{Server, limits};
 use crate::admission::wire::{self, Outcome, Review, Subject};
 use crate::admission::{self, Phase, Verdict};
+use crate::json::{Json, Text};
+use crate::k8s::pod;
+use crate::model::Workload;
+use crate::model::facts::{Facts, Offline};
 use crate::policy::{Policy, PolicySet};
-use crate::workload::facts::{Facts, Offline};
-use crate::workload::{Json, Text, Workload, pod};
 
 const GREETING: &str = concat!(
     "fitout ",
@@ -58,7 +60,9 @@ async fn handle(server: Arc<Server>, phase: Phase, request: Request) -> Response
                     weight => runtime.block_on(answer(&server, phase, &bytes, weight)),
                 }
             };
-            tokio::task::spawn_blocking(decide).await.unwrap_or(Err(Refusal::Busy))
+            tokio::task::spawn_blocking(decide)
+                .await
+                .unwrap_or(Err(Refusal::Busy))
         }
         Err(refusal) => {
             if is_http1 && refusal != Refusal::TooSlow {
@@ -72,7 +76,9 @@ async fn handle(server: Arc<Server>, phase: Phase, request: Request) -> Response
     let mut response = answered.unwrap_or_else(|refusal| refuse(&server, refusal));
     // Moves the API server's pooled connections to other replicas before this one stops listening.
     if is_http1 && server.is_draining() {
-        response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+        response
+            .headers_mut()
+            .insert(CONNECTION, HeaderValue::from_static("close"));
     }
     response
 }
@@ -84,7 +90,9 @@ fn refuse(server: &Server, refusal: Refusal) -> Response {
     let mut response = (status, format!("{message}\n")).into_response();
     // With this the API server tries again.
     if status == StatusCode::SERVICE_UNAVAILABLE {
-        response.headers_mut().insert(RETRY_AFTER, HeaderValue::from_static("1"));
+        response
+            .headers_mut()
+            .insert(RETRY_AFTER, HeaderValue::from_static("1"));
     }
     response
 }
@@ -108,18 +116,33 @@ struct Failure {
 
 type Decided = Result<(Outcome, Vec<u8>), Failure>;
 
-async fn answer(server: &Server, phase: Phase, body: &[u8], weight: usize) -> Result<Response, Refusal> {
-    if server.cluster.as_ref().is_some_and(|cluster| !cluster.is_synced()) {
+async fn answer(
+    server: &Server,
+    phase: Phase,
+    body: &[u8],
+    weight: usize,
+) -> Result<Response, Refusal> {
+    if server
+        .cluster
+        .as_ref()
+        .is_some_and(|cluster| !cluster.is_synced())
+    {
         return Err(Refusal::NotReady);
     }
     let (start, mut summary) = (Instant::now(), Summary::default());
     let decided = without_panic(decide(server, phase, body, weight, &mut summary)).await;
     let (outcome, response) = respond(&summary.uid, decided);
     let (endpoint, kind) = (endpoint(phase), summary.kind.unwrap_or("other"));
-    server.metrics.count_review(endpoint, kind, outcome, start.elapsed());
+    server
+        .metrics
+        .count_review(endpoint, kind, outcome, start.elapsed());
     info!(
         endpoint,
-        operation = if summary.is_update { "update" } else { "create" },
+        operation = if summary.is_update {
+            "update"
+        } else {
+            "create"
+        },
         kind,
         namespace = clipped(&summary.namespace),
         name = clipped(&summary.name),
@@ -132,9 +155,15 @@ async fn answer(server: &Server, phase: Phase, body: &[u8], weight: usize) -> Re
 }
 
 async fn without_panic(deciding: impl Future<Output = Decided>) -> Decided {
-    AssertUnwindSafe(deciding).catch_unwind().await.unwrap_or_else(|_| {
-        Err(Failure { outcome: "error", message: "fitout failed on this request; its log says where".into() })
-    })
+    AssertUnwindSafe(deciding)
+        .catch_unwind()
+        .await
+        .unwrap_or_else(|_| {
+            Err(Failure {
+                outcome: "error",
+                message: "fitout failed on this request; its log says where".into(),
+            })
+        })
 }
 
 fn respond(uid: &str, decided: Decided) -> (&'static str, Response) {
@@ -142,28 +171,47 @@ fn respond(uid: &str, decided: Decided) -> (&'static str, Response) {
         Ok((outcome, body)) => (outcome.name(), body),
         // The API server would take a denial without a uid for a failed call.
         Err(Failure { outcome, message }) if uid.is_empty() => {
-            return (outcome, (StatusCode::BAD_REQUEST, message + "\n").into_response());
+            return (
+                outcome,
+                (StatusCode::BAD_REQUEST, message + "\n").into_response(),
+            );
         }
         Err(Failure { outcome, message }) => (outcome, wire::deny(uid, &wire::printable(&message))),
     };
     let mut response = Response::new(Body::from(body));
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response
+        .headers_mut()
+        .insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     (outcome, response)
 }
 
-async fn decide(server: &Server, phase: Phase, body: &[u8], weight: usize, summary: &mut Summary) -> Decided {
+async fn decide(
+    server: &Server,
+    phase: Phase,
+    body: &[u8],
+    weight: usize,
+    summary: &mut Summary,
+) -> Decided {
     let review = Review::parse(body).map_err(|malformed| {
         summary.uid = malformed.uid.unwrap_or_default();
-        Failure { outcome: "malformed", message: format!("malformed review: {}", malformed.reason) }
+        Failure {
+            outcome: "malformed",
+            message: format!("malformed review: {}", malformed.reason),
+        }
     })?;
     (summary.uid, summary.dry_run) = (review.uid.clone(), review.dry_run);
     match &review.subject {
         Subject::Workload(request) => {
-            (summary.kind, summary.is_update) = (Some(request.object.kind.name()), request.old.is_some());
-            (summary.namespace, summary.name) = (request.namespace.clone(), request.object.name.clone());
+            (summary.kind, summary.is_update) =
+                (Some(request.object.kind.name()), request.old.is_some());
+            (summary.namespace, summary.name) =
+                (request.namespace.clone(), request.object.name.clone());
             if let Some(excess) = request.old.iter().chain([&request.object]).find_map(excess) {
                 let message = format!("{}: {excess}", request.object.kind.template_field());
-                return Err(Failure { outcome: Outcome::Denied.name(), message });
+                return Err(Failure {
+                    outcome: Outcome::Denied.name(),
+                    message,
+                });
             }
             let decision = |policies: &PolicySet, facts: &dyn Facts| {
                 admission::decide(phase, request, policies, facts).inspect(|verdict| {
@@ -180,26 +228,45 @@ async fn decide(server: &Server, phase: Phase, body: &[u8], weight: usize, summa
                 None => decision(&server.policies.current(), &Offline(Timestamp::now()))
                     .map_err(|need| format!("{need:?} is not known without a cluster")),
             };
-            let verdict = verdict.map_err(|message| Failure { outcome: "error", message })?;
-            return Ok((Outcome::of(&verdict), wire::answer(&review.uid, Some(request), &verdict)));
+            let verdict = verdict.map_err(|message| Failure {
+                outcome: "error",
+                message,
+            })?;
+            return Ok((
+                Outcome::of(&verdict),
+                wire::answer(&review.uid, Some(request), &verdict),
+            ));
         }
-        Subject::Policy { namespace, object, old } if phase == Phase::Validate => {
+        Subject::Policy {
+            namespace,
+            object,
+            old,
+        } if phase == Phase::Validate => {
             (summary.kind, summary.is_update) = (Some("policy"), old.is_set());
-            (summary.namespace, summary.name) = (namespace.clone(), object.get("metadata").name().into());
-            check_policy(namespace, object, old, weight)
-                .map_err(|message| Failure { outcome: Outcome::Denied.name(), message })?;
+            (summary.namespace, summary.name) =
+                (namespace.clone(), object.get("metadata").name().into());
+            check_policy(namespace, object, old, weight).map_err(|message| Failure {
+                outcome: Outcome::Denied.name(),
+                message,
+            })?;
         }
         Subject::Policy { .. } | Subject::Other => {}
     }
-    Ok((Outcome::Allowed, wire::answer(&review.uid, None, &Verdict::default())))
+    Ok((
+        Outcome::Allowed,
+        wire::answer(&review.uid, None, &Verdict::default()),
+    ))
 }
 
 /// What puts a pod template past our limits.
 fn excess(workload: &Workload) -> Option<&'static str> {
-    pod::containers(workload.pod()).enumerate().find_map(|(index, container)| match container.name().len() {
-        _ if index == limits::CONTAINERS => Some("has over 5,000 containers"),
-        length => (length > limits::NAME_BYTES).then_some("has a container whose name is over 253 bytes"),
-    })
+    pod::containers(workload.pod())
+        .enumerate()
+        .find_map(|(index, container)| match container.name().len() {
+            _ if index == limits::CONTAINERS => Some("has over 5,000 containers"),
+            length => (length > limits::NAME_BYTES)
+                .then_some("has a container whose name is over 253 bytes"),
+        })
 }
 
 /// A bad policy that got in can still be labelled, and have its finalizers removed.
@@ -212,8 +279,13 @@ fn check_policy(namespace: &str, policy: &Json, old: &Json, weight: usize) -> Re
     }
     // The API server checks the metadata itself, and a newer one may have fields that this build lacks.
     let mut policy = policy.clone();
-    policy.set("metadata", crate::object! {"name" => policy.get("metadata").name()});
-    Policy::compile(&policy, namespace).map(drop).map_err(|invalid| invalid.to_string())
+    policy.set(
+        "metadata",
+        crate::object! {"name" => policy.get("metadata").name()},
+    );
+    Policy::compile(&policy, namespace)
+        .map(drop)
+        .map_err(|invalid| invalid.to_string())
 }
 
 fn endpoint(phase: Phase) -> &'static str {
@@ -234,9 +306,14 @@ mod tests {
     #[tokio::test]
     async fn a_panic_becomes_a_denial_with_the_uid() {
         let (outcome, response) = respond("u-1", without_panic(async { panic!("a secret") }).await);
-        let body = axum::body::to_bytes(response.into_body(), usize::MAX).await.unwrap();
+        let body = axum::body::to_bytes(response.into_body(), usize::MAX)
+            .await
+            .unwrap();
         let answer: Json = serde_json::from_slice(&body).unwrap();
-        assert_eq!((outcome, answer.at(&["response", "uid"]).text()), ("error", "u-1"));
+        assert_eq!(
+            (outcome, answer.at(&["response", "uid"]).text()),
+            ("error", "u-1")
+        );
         assert!(answer.at(&["response", "allowed"]).is_false());
         let message = answer.at(&["response", "status", "message"]).text();
         assert_eq!(message, "fitout failed on this request; its log says where");

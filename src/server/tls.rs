@@ -41,29 +41,51 @@ impl Tls {
     }
 
     pub fn expiry(&self) -> Option<Timestamp> {
-        self.0.borrow().pair.as_ref().map(|pair| pair.certificate.not_after)
+        self.0
+            .borrow()
+            .pair
+            .as_ref()
+            .map(|pair| pair.certificate.not_after)
     }
 
     pub fn present(&self, pair: Pair) -> Result<()> {
         let expires = pair.certificate.not_after;
-        ensure!(!pair.certificate.is_expired(Timestamp::now()), "the certificate expired at {expires}");
+        ensure!(
+            !pair.certificate.is_expired(Timestamp::now()),
+            "the certificate expired at {expires}"
+        );
         self.change(|state| state.pair = Some(pair))?;
         info!(%expires, "certificate loaded");
         Ok(())
     }
 
     /// Presents the directory's certificate, after making one if it has none.
-    pub fn follow_directory(&self, directory: PathBuf, own_address: IpAddr, files: &mut Files) -> Result<()> {
+    pub fn follow_directory(
+        &self,
+        directory: PathBuf,
+        own_address: IpAddr,
+        files: &mut Files,
+    ) -> Result<()> {
         let [chain, key] = ["tls.crt", "tls.key"].map(|name| directory.join(name));
         if !chain.exists() && !key.exists() {
-            make_local_certificates(&directory, own_address)
-                .with_context(|| format!("--tls-dir: cannot make certificates in {}", directory.display()))?;
+            make_local_certificates(&directory, own_address).with_context(|| {
+                format!(
+                    "--tls-dir: cannot make certificates in {}",
+                    directory.display()
+                )
+            })?;
         }
         let tls = self.clone();
         files.follow("certificate", vec![chain.clone(), key.clone()], move || {
-            Pair::parse(&read(&chain)?, &read(&key)?).and_then(|pair| tls.present(pair)).with_context(|| {
-                format!("cannot use {} and {}; replace or delete both", chain.display(), key.display())
-            })
+            Pair::parse(&read(&chain)?, &read(&key)?)
+                .and_then(|pair| tls.present(pair))
+                .with_context(|| {
+                    format!(
+                        "cannot use {} and {}; replace or delete both",
+                        chain.display(),
+                        key.display()
+                    )
+                })
         })
     }
 
@@ -73,10 +95,13 @@ impl Tls {
         files.follow("client-ca", vec![path.clone()], move || {
             let mut roots = RootCertStore::empty();
             let authorities = Certificate::parse_all(&read(&path)?);
-            for authority in authorities.with_context(|| format!("--client-ca {}", path.display()))? {
+            for authority in
+                authorities.with_context(|| format!("--client-ca {}", path.display()))?
+            {
                 roots.add(authority.der().clone())?;
             }
-            let clients = WebPkiClientVerifier::builder_with_provider(roots.into(), crypto()).build()?;
+            let clients =
+                WebPkiClientVerifier::builder_with_provider(roots.into(), crypto()).build()?;
             tls.change(|state| state.clients = Some(clients))
         })
     }
@@ -94,11 +119,15 @@ impl Tls {
 
 impl State {
     fn configure(&mut self) -> Result<()> {
-        let Some(pair) = &self.pair else { return Ok(()) };
+        let Some(pair) = &self.pair else {
+            return Ok(());
+        };
         let mut config = ServerConfig::builder_with_provider(crypto())
             .with_safe_default_protocol_versions()?
             .with_client_cert_verifier(
-                self.clients.clone().unwrap_or_else(WebPkiClientVerifier::no_client_auth),
+                self.clients
+                    .clone()
+                    .unwrap_or_else(WebPkiClientVerifier::no_client_auth),
             )
             .with_cert_resolver(Arc::new(SingleCertAndKey::from(pair.for_rustls()?)));
         config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
@@ -121,11 +150,17 @@ fn make_local_certificates(directory: &Path, own_address: IpAddr) -> Result<()> 
     let authority = Pair::new_authority("fitout", LOCAL_LIFETIME, now)?;
     let pair = authority.issue(&names, LOCAL_LIFETIME, now)?;
     fs::create_dir_all(directory)?;
-    let mut key =
-        fs::OpenOptions::new().write(true).create_new(true).mode(0o600).open(directory.join("tls.key"))?;
+    let mut key = fs::OpenOptions::new()
+        .write(true)
+        .create_new(true)
+        .mode(0o600)
+        .open(directory.join("tls.key"))?;
     key.write_all(pair.key_pem.as_bytes())?;
     fs::write(directory.join("ca.crt"), authority.chain_pem)?;
     fs::write(directory.join("tls.crt"), pair.chain_pem)?;
-    info!(directory = &*directory.to_string_lossy(), "made a certificate");
+    info!(
+        directory = &*directory.to_string_lossy(),
+        "made a certificate"
+    );
     Ok(())
 }

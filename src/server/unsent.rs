@@ -25,7 +25,10 @@ struct Answer(Bytes, Arc<Unsent>);
 
 impl Unsent {
     pub fn new(total: &Arc<Total>) -> Arc<Unsent> {
-        Arc::new(Unsent { bytes: AtomicUsize::new(0), total: total.clone() })
+        Arc::new(Unsent {
+            bytes: AtomicUsize::new(0),
+            total: total.clone(),
+        })
     }
 
     pub fn bytes(&self) -> usize {
@@ -35,7 +38,9 @@ impl Unsent {
     /// The same answer, which counts until the last of it is written or dropped.
     pub fn count(self: Arc<Self>, answer: Bytes) -> Bytes {
         self.bytes.fetch_add(answer.len(), Ordering::Relaxed);
-        if self.total.bytes.fetch_add(answer.len(), Ordering::Relaxed) + answer.len() > limits::ANSWER_ROOM {
+        if self.total.bytes.fetch_add(answer.len(), Ordering::Relaxed) + answer.len()
+            > limits::ANSWER_ROOM
+        {
             self.total.is_over.notify_one();
         }
         Bytes::from_owner(Answer(answer, self))

@@ -1,6 +1,6 @@
 //! Valid in, valid out: a default that would clash stands back, with a warning.
 
-use fitout::workload::Kind;
+use fitout::model::Kind;
 
 use crate::review::*;
 
@@ -141,7 +141,10 @@ fn only_the_clashing_part_of_a_default_stands_back() {
         &policy,
         &deployment("{containers: [{name: a, resources: {requests: {memory: 2Gi}}}, {name: b}]}"),
     );
-    assert_eq!(*answer.container("a").get("resources"), yaml("{requests: {memory: 2Gi, cpu: 500m}}"));
+    assert_eq!(
+        *answer.container("a").get("resources"),
+        yaml("{requests: {memory: 2Gi, cpu: 500m}}")
+    );
     assert_eq!(
         *answer.container("b").get("resources"),
         yaml("{requests: {memory: 128Mi, cpu: 500m}, limits: {memory: 1Gi}}")
@@ -153,8 +156,10 @@ fn under_a_pods_own_budget_fills_give_way_before_a_sidecar() {
     let policy = defaults(
         "{containers: [{fill: {resources: {requests: {cpu: 400m}}}}], sidecars: [{name: side, image: s, resources: {requests: {cpu: 500m}}}]}",
     );
-    let answer =
-        create(&policy, &deployment("{resources: {requests: {cpu: 1}}, containers: [{name: a}, {name: b}]}"));
+    let answer = create(
+        &policy,
+        &deployment("{resources: {requests: {cpu: 1}}, containers: [{name: a}, {name: b}]}"),
+    );
     assert_eq!(
         ["a", "b", "side"].map(|name| answer.container(name).get("resources").is_set()),
         [false, false, true]
@@ -171,9 +176,14 @@ fn under_a_pods_own_budget_fills_give_way_before_a_sidecar() {
 #[test]
 fn a_request_equal_to_the_limit_in_another_spelling_is_no_clash() {
     let policy = defaults("{containers: [{fill: {resources: {limits: {cpu: 1}}}}]}");
-    let answer =
-        create(&policy, &deployment("{containers: [{name: a, resources: {requests: {cpu: 1000m}}}]}"));
-    assert_eq!(*answer.container("a").get("resources"), yaml("{requests: {cpu: 1000m}, limits: {cpu: '1'}}"));
+    let answer = create(
+        &policy,
+        &deployment("{containers: [{name: a, resources: {requests: {cpu: 1000m}}}]}"),
+    );
+    assert_eq!(
+        *answer.container("a").get("resources"),
+        yaml("{requests: {cpu: 1000m}, limits: {cpu: '1'}}")
+    );
 }
 
 #[test]
@@ -188,17 +198,31 @@ fn a_sidecar_stands_back_from_a_pod_that_a_policy_sends_to_windows() {
 
 #[test]
 fn a_port_on_another_protocol_is_no_clash() {
-    let policy =
-        defaults("{sidecars: [{name: side, image: 's:1', ports: [{containerPort: 53, protocol: UDP}]}]}");
-    let answer = create(&policy, &deployment("{containers: [{name: app, ports: [{containerPort: 53}]}]}"));
+    let policy = defaults(
+        "{sidecars: [{name: side, image: 's:1', ports: [{containerPort: 53, protocol: UDP}]}]}",
+    );
+    let answer = create(
+        &policy,
+        &deployment("{containers: [{name: app, ports: [{containerPort: 53}]}]}"),
+    );
     assert_eq!(names(answer.pod().get("containers")), ["app", "side"]);
 }
 
 #[test]
 fn a_label_that_would_break_the_selector_stands_back() {
-    let object = with(&plain(), "spec selector matchExpressions", "[{key: tier, operator: DoesNotExist}]");
-    let answer = create(&defaults("{template: {metadata: {labels: {tier: web, team: shop}}}}"), &object);
-    assert_eq!(*answer.template().at(&["metadata", "labels"]), yaml("{app: web, team: shop}"));
+    let object = with(
+        &plain(),
+        "spec selector matchExpressions",
+        "[{key: tier, operator: DoesNotExist}]",
+    );
+    let answer = create(
+        &defaults("{template: {metadata: {labels: {tier: web, team: shop}}}}"),
+        &object,
+    );
+    assert_eq!(
+        *answer.template().at(&["metadata", "labels"]),
+        yaml("{app: web, team: shop}")
+    );
     answer.assert_warns("selector would no longer match");
 }
 
@@ -210,7 +234,12 @@ fn a_seccomp_profile_stands_back_from_the_old_annotation() {
         "{seccomp.security.alpha.kubernetes.io/pod: unconfined}",
     );
     let answer = create(&defaults("{security: {profile: Restricted}}"), &object);
-    assert!(answer.pod().at(&["securityContext", "seccompProfile"]).is_null());
+    assert!(
+        answer
+            .pod()
+            .at(&["securityContext", "seccompProfile"])
+            .is_null()
+    );
     answer.assert_warns("names another profile");
 }
 
@@ -221,14 +250,21 @@ fn a_volume_stands_back_from_a_claim_template_of_its_name() {
         "spec volumeClaimTemplates",
         "[{metadata: {name: data}}]",
     );
-    let answer = create(&defaults("{volumes: [{name: data, emptyDir: {}}]}"), &object);
+    let answer = create(
+        &defaults("{volumes: [{name: data, emptyDir: {}}]}"),
+        &object,
+    );
     assert!(answer.patch.is_null());
     answer.assert_warns("a volume claim template has this name");
 }
 
 #[test]
 fn no_default_is_made_if_the_record_would_not_fit() {
-    let object = with(&plain(), "spec template metadata annotations big", &"x".repeat((256 << 10) - 10));
+    let object = with(
+        &plain(),
+        "spec template metadata annotations big",
+        &"x".repeat((256 << 10) - 10),
+    );
     let answer = create(&defaults("{security: {}}"), &object);
     assert!(answer.patch.is_null());
     answer.assert_warns("would pass 256 KiB");
@@ -239,7 +275,10 @@ fn a_reference_that_the_kubelet_will_not_expand_is_pointed_out() {
     let policy = defaults(
         "{containers: [{fill: {env: [{name: URL, value: '$(OTHER):$(HOST)'}, {name: PLAIN, value: '$$(HOST)'}]}}]}",
     );
-    let answer = create(&policy, &deployment("{containers: [{name: app, env: [{name: HOST, value: a}]}]}"));
+    let answer = create(
+        &policy,
+        &deployment("{containers: [{name: app, env: [{name: HOST, value: a}]}]}"),
+    );
     assert_eq!(answer.warnings().len(), 1);
     answer.assert_warns("env[URL]: policy platform filled it: its $(HOST) stays unexpanded");
 }

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use fastrand::Rng;
+use fitout::json::Json;
+use fitout::model::Kind;
 use fitout::policy::{Policy, PolicySet};
-use fitout::workload::{Json, Kind};
 use fitout::{array, object};
 
 use crate::review::{policy_document, workload, yaml};
@@ -54,7 +55,10 @@ impl Generator {
             "containers" => self.containers(&["app", "env", "ports"], 1),
             "initContainers" => self.containers(&["init", "migrate"], 0),
         };
-        workload(Kind::Deployment, Self::combine(&mut self.rng, base, &self.pod_fields, 4))
+        workload(
+            Kind::Deployment,
+            Self::combine(&mut self.rng, base, &self.pod_fields, 4),
+        )
     }
 
     pub fn policies(&mut self) -> PolicySet {
@@ -62,7 +66,10 @@ impl Generator {
         let count = self.rng.usize(1..=names.len());
         PolicySet::new(names[..count].iter().map(|name| {
             let defaults = Self::combine(&mut self.rng, object! {}, &self.defaults, 7);
-            let policy = Policy::compile(&policy_document(name, object! {"defaults" => &defaults}), "shop");
+            let policy = Policy::compile(
+                &policy_document(name, object! {"defaults" => &defaults}),
+                "shop",
+            );
             Arc::new(policy.unwrap_or_else(|fault| panic!("{fault}: {defaults}")))
         }))
     }
@@ -70,11 +77,18 @@ impl Generator {
     /// Adds a field from the future to random objects at any depth, but for maps of strings.
     pub fn invent_fields(&mut self, field: &str, node: &mut Json) {
         if node.is_array() {
-            node.items_mut().iter_mut().for_each(|item| self.invent_fields(field, item));
-        } else if node.is_object() && !fitout::workload::shape::is_map(field) {
-            node.members_mut().iter_mut().for_each(|(key, member)| self.invent_fields(key, member));
+            node.items_mut()
+                .iter_mut()
+                .for_each(|item| self.invent_fields(field, item));
+        } else if node.is_object() && !fitout::k8s::shape::is_map(field) {
+            node.members_mut()
+                .iter_mut()
+                .for_each(|(key, member)| self.invent_fields(key, member));
             if self.rng.u8(..4) == 0 {
-                node.set("future/field~", object! {"deep" => array![u64::MAX, "", false, object! {}]});
+                node.set(
+                    "future/field~",
+                    object! {"deep" => array![u64::MAX, "", false, object! {}]},
+                );
             }
         }
     }

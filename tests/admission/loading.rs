@@ -17,13 +17,34 @@ fn a_refusal_names_the_field_and_the_cause() {
     let fill = |fields: &str| format!("containers: [{{fill: {{{fields}}}}}]");
     for (defaults, expected) in [
         ("securty: {}".into(), "securty: unknown field"),
-        ("security: {runAsUser: 0}".into(), "security.runAsUser: must be from 1"),
-        ("security: {profile: Strict}".into(), "security.profile: unknown variant"),
-        ("sidecars: [{name: side}]".into(), "sidecars[0].image: is required"),
-        ("sidecars: [{name: Side, image: s}]".into(), "sidecars[0].name: must be 1 to 63 lower-case"),
-        ("sidecars: [{name: a, image: 'not an image'}]".into(), "sidecars[0].image: not an image reference"),
-        ("sidecars: [7]".into(), "sidecars[0]: expected Container, found integer"),
-        (side("imagePulPolicy: Never"), "sidecars[0].imagePulPolicy: unknown field"),
+        (
+            "security: {runAsUser: 0}".into(),
+            "security.runAsUser: must be from 1",
+        ),
+        (
+            "security: {profile: Strict}".into(),
+            "security.profile: unknown variant",
+        ),
+        (
+            "sidecars: [{name: side}]".into(),
+            "sidecars[0].image: is required",
+        ),
+        (
+            "sidecars: [{name: Side, image: s}]".into(),
+            "sidecars[0].name: must be 1 to 63 lower-case",
+        ),
+        (
+            "sidecars: [{name: a, image: 'not an image'}]".into(),
+            "sidecars[0].image: not an image reference",
+        ),
+        (
+            "sidecars: [7]".into(),
+            "sidecars[0]: expected Container, found integer",
+        ),
+        (
+            side("imagePulPolicy: Never"),
+            "sidecars[0].imagePulPolicy: unknown field",
+        ),
         (side("argz: []"), "sidecars[0].argz: unknown field"),
         (
             side("env: [{name: A, valueFrom: {fieldRef: {fieldPath: metadata.name, typo: 1}}}]"),
@@ -33,7 +54,10 @@ fn a_refusal_names_the_field_and_the_cause() {
             side("volumeMounts: [{name: gone, mountPath: /x}]"),
             "sidecars[0].volumeMounts[0]: there is no volume \"gone\"",
         ),
-        (side("resources: {limits: {memory: 1GB}}"), "sidecars[0].resources.limits.memory: not a quantity"),
+        (
+            side("resources: {limits: {memory: 1GB}}"),
+            "sidecars[0].resources.limits.memory: not a quantity",
+        ),
         (
             side("resources: {limits: {cpu: 1}, requests: {cpu: 2}}"),
             "sidecars[0].resources.limits.cpu: the cpu request would exceed",
@@ -42,7 +66,10 @@ fn a_refusal_names_the_field_and_the_cause() {
             side("ports: [{containerPort: 70000}]"),
             "sidecars[0].ports[0].containerPort: must be from 1 to 65535",
         ),
-        (side("livenessProbe: {periodSeconds: 3}"), "sidecars[0].livenessProbe: needs exactly one handler"),
+        (
+            side("livenessProbe: {periodSeconds: 3}"),
+            "sidecars[0].livenessProbe: needs exactly one handler",
+        ),
         (
             side("") + ", initContainers: [{name: side, image: s}]",
             "initContainers[0].name: another container has this name",
@@ -55,8 +82,14 @@ fn a_refusal_names_the_field_and_the_cause() {
             "volumes: [{name: a, emptyDir: {}, secret: {secretName: s}}]".into(),
             "volumes[0]: needs exactly one source",
         ),
-        (fill("name: x"), "containers[0].fill.name: cannot be a default"),
-        (fill("env: [{name: A}, {name: A}]"), "containers[0].fill.env[1]: \"A\" is listed twice"),
+        (
+            fill("name: x"),
+            "containers[0].fill.name: cannot be a default",
+        ),
+        (
+            fill("env: [{name: A}, {name: A}]"),
+            "containers[0].fill.env[1]: \"A\" is listed twice",
+        ),
         (
             fill("resources: {limits: {cpu: 1}, requests: {cpu: 2}}"),
             "containers[0].fill.resources.limits.cpu: the cpu request would exceed",
@@ -65,7 +98,10 @@ fn a_refusal_names_the_field_and_the_cause() {
             fill("resources: {limits: {memroy: 1}}"),
             "containers[0].fill.resources.limits.memroy: not a resource",
         ),
-        ("template: {spec: {containers: []}}".into(), "template.spec.containers: cannot be set here"),
+        (
+            "template: {spec: {containers: []}}".into(),
+            "template.spec.containers: cannot be set here",
+        ),
         (
             "template: {spec: {hostPID: true, shareProcessNamespace: true}}".into(),
             "template.spec.shareProcessNamespace: hostPID and",
@@ -78,19 +114,34 @@ fn a_refusal_names_the_field_and_the_cause() {
             "template: {metadata: {annotations: {fitout.dev/applied: x}}}".into(),
             "template.metadata.annotations.fitout.dev/applied: the prefix",
         ),
-        ("certificates: {}".into(), "certificates: names no certificate"),
+        (
+            "certificates: {}".into(),
+            "certificates: names no certificate",
+        ),
         (
             "certificates: {authorities: [{key: a}]}".into(),
             "certificates.authorities[0]: needs either secret or configMap",
         ),
         ("jvm: {heap: 256m}".into(), "jvm.heap: must be at least 2Mi"),
         ("proxy: {http: proxy}".into(), "proxy.http: must be a URL"),
-        ("featureGates: {enabled: ['A=false,B']}".into(), "featureGates.enabled[0]: a gate's name"),
-        ("probes: {readiness: {port: 0}}".into(), "probes.readiness.port: must be from 1"),
-        ("restartOnChange: {minInterval: soon}".into(), "restartOnChange.minInterval: must be a duration"),
+        (
+            "featureGates: {enabled: ['A=false,B']}".into(),
+            "featureGates.enabled[0]: a gate's name",
+        ),
+        (
+            "probes: {readiness: {port: 0}}".into(),
+            "probes.readiness.port: must be from 1",
+        ),
+        (
+            "restartOnChange: {minInterval: soon}".into(),
+            "restartOnChange.minInterval: must be a duration",
+        ),
     ] {
         let fault = fault(&format!("{{defaults: {{{defaults}}}}}"));
-        assert!(fault.starts_with(&format!("spec.defaults.{expected}")), "{defaults}: {fault}");
+        assert!(
+            fault.starts_with(&format!("spec.defaults.{expected}")),
+            "{defaults}: {fault}"
+        );
     }
     assert!(
         fault("{match: {selector: {matchExpressions: [{key: a, operator: In}]}}}")
@@ -100,10 +151,17 @@ fn a_refusal_names_the_field_and_the_cause() {
 
 #[test]
 fn a_key_with_nothing_after_it_counts_as_left_out_unless_it_is_misspelt() {
-    let policy =
-        policies(&[("platform", "{match: null, defaults: {sidecars: null, security: {profile: null}}}")]);
-    assert_eq!(create(&policy, &plain()).patch, create(&defaults("{security: {}}"), &plain()).patch);
-    assert!(fault("{defaults: {sidcars: null}}").starts_with("spec.defaults.sidcars: unknown field"));
+    let policy = policies(&[(
+        "platform",
+        "{match: null, defaults: {sidecars: null, security: {profile: null}}}",
+    )]);
+    assert_eq!(
+        create(&policy, &plain()).patch,
+        create(&defaults("{security: {}}"), &plain()).patch
+    );
+    assert!(
+        fault("{defaults: {sidcars: null}}").starts_with("spec.defaults.sidcars: unknown field")
+    );
 }
 
 #[test]
@@ -116,6 +174,9 @@ fn a_refusal_never_quotes_a_value_that_could_be_secret() {
         "{proxy: 'http://user:424242@proxy'}",
     ] {
         let fault = fault(&format!("{{defaults: {defaults}}}"));
-        assert!(fault.starts_with("spec.defaults.") && !fault.contains("424242"), "{fault}");
+        assert!(
+            fault.starts_with("spec.defaults.") && !fault.contains("424242"),
+            "{fault}"
+        );
     }
 }

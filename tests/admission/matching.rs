@@ -1,13 +1,17 @@
 //! Which policies apply, and which of them wins.
 
+use fitout::json::Json;
+use fitout::model::Kind;
 use fitout::policy::PolicySet;
-use fitout::workload::{Json, Kind};
 
 use crate::review::*;
 
 fn matches(matching: &str, object: &Json) -> bool {
     create(
-        &policies(&[("platform", &format!("{{match: {matching}, defaults: {{security: {{}}}}}}"))]),
+        &policies(&[(
+            "platform",
+            &format!("{{match: {matching}, defaults: {{security: {{}}}}}}"),
+        )]),
         object,
     )
     .patch
@@ -17,14 +21,42 @@ fn matches(matching: &str, object: &Json) -> bool {
 #[test]
 fn each_term_of_match_selects_and_excludes() {
     let labelled = with(&plain(), "metadata labels", "{tier: web}");
-    let annotated = with(&plain(), "spec template metadata annotations", "{ship: 'true'}");
-    let asking = with(&plain(), "metadata annotations", "{fitout.dev/use: ' platform ,'}");
-    let skipping = with(&plain(), "metadata annotations", "{fitout.dev/skip: 'other,platform'}");
-    let owned = with(&plain(), "metadata ownerReferences", "[{apiVersion: x/v1, controller: true}]");
+    let annotated = with(
+        &plain(),
+        "spec template metadata annotations",
+        "{ship: 'true'}",
+    );
+    let asking = with(
+        &plain(),
+        "metadata annotations",
+        "{fitout.dev/use: ' platform ,'}",
+    );
+    let skipping = with(
+        &plain(),
+        "metadata annotations",
+        "{fitout.dev/skip: 'other,platform'}",
+    );
+    let owned = with(
+        &plain(),
+        "metadata ownerReferences",
+        "[{apiVersion: x/v1, controller: true}]",
+    );
     for (matching, selected, excluded) in [
-        ("{}", &plain(), &workload(Kind::DaemonSet, yaml("{containers: [{name: a}]}"))),
-        ("{kinds: [StatefulSet]}", &workload(Kind::StatefulSet, yaml("{containers: [{name: a}]}")), &plain()),
-        ("{selector: {matchLabels: {tier: web}}}", &labelled, &plain()),
+        (
+            "{}",
+            &plain(),
+            &workload(Kind::DaemonSet, yaml("{containers: [{name: a}]}")),
+        ),
+        (
+            "{kinds: [StatefulSet]}",
+            &workload(Kind::StatefulSet, yaml("{containers: [{name: a}]}")),
+            &plain(),
+        ),
+        (
+            "{selector: {matchLabels: {tier: web}}}",
+            &labelled,
+            &plain(),
+        ),
         (
             "{selector: {matchExpressions: [{key: tier, operator: In, values: [db, web]}]}}",
             &labelled,
@@ -35,23 +67,39 @@ fn each_term_of_match_selects_and_excludes() {
             &plain(),
             &labelled,
         ),
-        ("{selector: {matchExpressions: [{key: tier, operator: Exists}]}}", &labelled, &plain()),
+        (
+            "{selector: {matchExpressions: [{key: tier, operator: Exists}]}}",
+            &labelled,
+            &plain(),
+        ),
         ("{podAnnotations: {ship: 'true'}}", &annotated, &plain()),
         ("{onRequest: true}", &asking, &plain()),
         ("{skippable: true}", &plain(), &skipping),
         ("{}", &skipping, &owned),
     ] {
-        assert!(matches(matching, selected) && !matches(matching, excluded), "{matching}");
+        assert!(
+            matches(matching, selected) && !matches(matching, excluded),
+            "{matching}"
+        );
     }
     assert!(matches("{includeOperatorOwned: true}", &owned));
-    assert!(matches("{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: shop}}}", &plain()));
-    assert!(!matches("{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: bank}}}", &plain()));
+    assert!(matches(
+        "{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: shop}}}",
+        &plain()
+    ));
+    assert!(!matches(
+        "{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: bank}}}",
+        &plain()
+    ));
     create(&defaults("{security: {}}"), &skipping).assert_warns("policy platform is not skippable");
 }
 
 #[test]
 fn with_no_policy_there_is_no_patch() {
-    assert_eq!(create(&PolicySet::default(), &plain()).response, yaml("{uid: the-uid, allowed: true}"));
+    assert_eq!(
+        create(&PolicySet::default(), &plain()).response,
+        yaml("{uid: the-uid, allowed: true}")
+    );
 }
 
 #[test]
@@ -68,35 +116,50 @@ fn cluster_policies_win_over_namespaced_ones_and_each_group_goes_by_name() {
         ("bank/a", &env("elsewhere")),
     ]);
     let expected = "[{name: WHO, value: b}, {name: b}, {name: c}, {name: local}]";
-    assert_eq!(*create(&set, &plain()).container("app").get("env"), yaml(expected));
+    assert_eq!(
+        *create(&set, &plain()).container("app").get("env"),
+        yaml(expected)
+    );
 }
 
 #[test]
 fn a_namespaced_policy_cannot_displace_or_shadow_a_cluster_policy() {
-    let cluster =
-        "{defaults: {security: {}, sidecars: [{name: side, image: 'ours:1', ports: [{containerPort: 1}]}]}}";
+    let cluster = "{defaults: {security: {}, sidecars: [{name: side, image: 'ours:1', ports: [{containerPort: 1}]}]}}";
     let local = "{defaults: {template: {spec: {securityContext: {runAsUser: 5}}},
         sidecars: [{name: side, image: 'theirs:1'}, {name: rival, image: 'r:1', ports: [{containerPort: 1}]}, {name: extra, image: 'e:1'}],
         containers: [{fill: {securityContext: {runAsUser: 0, privileged: true}}}]}}";
-    let answer = create(&policies(&[("platform", cluster), ("shop/platform", local)]), &plain());
-    assert_eq!(names(answer.pod().get("containers")), ["app", "side", "extra"]);
+    let answer = create(
+        &policies(&[("platform", cluster), ("shop/platform", local)]),
+        &plain(),
+    );
+    assert_eq!(
+        names(answer.pod().get("containers")),
+        ["app", "side", "extra"]
+    );
     assert_eq!(answer.container("side").get("image").text(), "ours:1");
-    assert_eq!(answer.pod().at(&["securityContext", "runAsUser"]).as_i64(), Some(1000));
+    assert_eq!(
+        answer.pod().at(&["securityContext", "runAsUser"]).as_i64(),
+        Some(1000)
+    );
     for name in ["app", "extra"] {
-        assert_eq!(*answer.container(name).get("securityContext"), yaml("{allowPrivilegeEscalation: false}"));
+        assert_eq!(
+            *answer.container(name).get("securityContext"),
+            yaml("{allowPrivilegeEscalation: false}")
+        );
     }
 }
 
 #[test]
 fn our_own_labels_and_annotations_select_no_policy() {
-    let adding =
-        "{defaults: {ownership: {managedBy: us}, template: {metadata: {annotations: {ship: 'true'}}}}}";
-    let by_label =
-        "{match: {selector: {matchLabels: {app.kubernetes.io/managed-by: us}}}, defaults: {security: {}}}";
+    let adding = "{defaults: {ownership: {managedBy: us}, template: {metadata: {annotations: {ship: 'true'}}}}}";
+    let by_label = "{match: {selector: {matchLabels: {app.kubernetes.io/managed-by: us}}}, defaults: {security: {}}}";
     let set = policies(&[
         ("a", adding),
         ("b", by_label),
-        ("c", "{match: {podAnnotations: {ship: 'true'}}, defaults: {security: {}}}"),
+        (
+            "c",
+            "{match: {podAnnotations: {ship: 'true'}}, defaults: {security: {}}}",
+        ),
     ]);
     assert!(create(&set, &create(&set, &plain()).object).patch.is_null());
 }
@@ -116,7 +179,9 @@ fn warn_mode_adds_withdraws_and_denies_nothing_and_says_what_would_happen() {
     let spec = |mode: &str, image: &str, more: &str| {
         policies(&[(
             "platform",
-            &format!("{{mode: {mode}, defaults: {{sidecars: [{{name: side, image: '{image}'}}], {more}}}}}"),
+            &format!(
+                "{{mode: {mode}, defaults: {{sidecars: [{{name: side, image: '{image}'}}], {more}}}}}"
+            ),
         )])
     };
     let warning = spec("Warn", "s:2", "");

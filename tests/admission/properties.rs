@@ -1,7 +1,9 @@
 //! The promises, on generated workloads and policies. `send` checks each patch on the way.
 
+use fitout::engine::patch;
+use fitout::json::Json;
+use fitout::model::Kind;
 use fitout::policy::PolicySet;
-use fitout::workload::{Json, Kind, patch};
 
 use crate::generated::Generator;
 use crate::review::*;
@@ -23,18 +25,32 @@ fn the_author_wins_and_unknown_fields_survive() {
     let patched = std::cell::Cell::new(0);
     for_each_case(|_, object, policies, seed| {
         let answer = create(policies, object);
-        assert!(contains(&answer.object, object), "seed {seed}: {}", answer.patch);
+        assert!(
+            contains(&answer.object, object),
+            "seed {seed}: {}",
+            answer.patch
+        );
         patched.set(patched.get() + u64::from(answer.patch.is_set()));
     });
-    assert!(patched.get() > CASES * 3 / 4, "most cases must exercise the merge");
+    assert!(
+        patched.get() > CASES * 3 / 4,
+        "most cases must exercise the merge"
+    );
 }
 
 #[test]
 fn our_own_output_is_settled_and_the_same_input_gives_the_same_bytes() {
     for_each_case(|_, object, policies, seed| {
         let answer = create(policies, object);
-        assert_eq!(create(policies, object).response.to_string(), answer.response.to_string(), "seed {seed}");
-        let (stored, renamed) = (&answer.object, with(&answer.object, "metadata name", "other"));
+        assert_eq!(
+            create(policies, object).response.to_string(),
+            answer.response.to_string(),
+            "seed {seed}"
+        );
+        let (stored, renamed) = (
+            &answer.object,
+            with(&answer.object, "metadata name", "other"),
+        );
         for again in [
             create(policies, stored),
             create(policies, &renamed),
@@ -43,7 +59,10 @@ fn our_own_output_is_settled_and_the_same_input_gives_the_same_bytes() {
             assert!(again.patch.is_null(), "seed {seed}: {}", again.patch);
         }
         assert!(
-            update(policies, stored, stored).warnings().iter().all(|warning| !warning.contains("waiting")),
+            update(policies, stored, stored)
+                .warnings()
+                .iter()
+                .all(|warning| !warning.contains("waiting")),
             "seed {seed}"
         );
     });
@@ -84,13 +103,21 @@ fn a_policy_change_waits_for_a_template_change_and_then_leaves_no_trace_of_the_o
 fn a_patch_between_any_two_templates_applies() {
     for_each_case(|generator, from, policies, seed| {
         let mut to = create(policies, &generator.workload()).object;
-        generator.rng.shuffle(to.entry_at(&["spec", "template", "spec", "containers"]).items_mut());
-        let editable = |object: &Json| fitout::object! {"template" => object.at(&["spec", "template"])};
+        generator.rng.shuffle(
+            to.entry_at(&["spec", "template", "spec", "containers"])
+                .items_mut(),
+        );
+        let editable =
+            |object: &Json| fitout::object! {"template" => object.at(&["spec", "template"])};
         let (before, after) = (editable(from), editable(&to));
-        let operations = serde_json::to_value(patch::between(Kind::Deployment, &before, &after)).unwrap();
+        let operations =
+            serde_json::to_value(patch::between(Kind::Deployment, &before, &after)).unwrap();
         let mut patched = from.to_value();
-        json_patch::patch(&mut patched, &serde_json::from_value::<json_patch::Patch>(operations).unwrap())
-            .unwrap();
+        json_patch::patch(
+            &mut patched,
+            &serde_json::from_value::<json_patch::Patch>(operations).unwrap(),
+        )
+        .unwrap();
         assert_eq!(editable(&patched.into()), after, "seed {seed}");
     });
 }

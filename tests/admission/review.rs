@@ -5,10 +5,11 @@ use std::sync::Arc;
 use base64::Engine;
 use fitout::admission::wire::{self, Review, Subject};
 use fitout::admission::{Phase, decide};
+use fitout::json::Json;
+use fitout::model::Kind;
+use fitout::model::facts::{Facts, Offline};
 use fitout::object;
 use fitout::policy::{Policy, PolicySet};
-use fitout::workload::facts::{Facts, Offline};
-use fitout::workload::{Json, Kind};
 
 pub use crate::trees::*;
 
@@ -16,8 +17,9 @@ pub const OFFLINE: Offline = Offline(jiff::Timestamp::UNIX_EPOCH);
 
 /// A name such as `shop/local` makes a namespaced policy.
 pub fn policy_document(name: &str, spec: Json) -> Json {
-    let (namespace, name) =
-        name.split_once('/').map_or((None, name), |(namespace, name)| (Some(namespace), name));
+    let (namespace, name) = name
+        .split_once('/')
+        .map_or((None, name), |(namespace, name)| (Some(namespace), name));
     object! {
         "apiVersion" => "fitout.dev/v1alpha1",
         "kind" => if namespace.is_some() { "WorkloadPolicy" } else { "ClusterWorkloadPolicy" },
@@ -27,8 +29,13 @@ pub fn policy_document(name: &str, spec: Json) -> Json {
 }
 
 pub fn policies(specs: &[(&str, &str)]) -> PolicySet {
-    let compile = |(name, spec): &(&str, &str)| Policy::compile(&policy_document(name, yaml(spec)), "shop");
-    PolicySet::new(specs.iter().map(|spec| Arc::new(compile(spec).unwrap_or_else(|fault| panic!("{fault}")))))
+    let compile =
+        |(name, spec): &(&str, &str)| Policy::compile(&policy_document(name, yaml(spec)), "shop");
+    PolicySet::new(
+        specs
+            .iter()
+            .map(|spec| Arc::new(compile(spec).unwrap_or_else(|fault| panic!("{fault}")))),
+    )
 }
 
 /// One policy, `platform`, with these defaults.
@@ -90,17 +97,22 @@ pub fn send_as(
     facts: &dyn Facts,
 ) -> Answer {
     let mut body = body(object, old);
-    body.entry("request").set("options", object! {"fieldManager" => manager});
+    body.entry("request")
+        .set("options", object! {"fieldManager" => manager});
     let body = body.to_string();
     let review = Review::parse(body.as_bytes()).expect("a well-formed review");
-    let Subject::Workload(request) = &review.subject else { panic!("not a workload") };
+    let Subject::Workload(request) = &review.subject else {
+        panic!("not a workload")
+    };
     let verdict = decide(Phase::Mutate, request, policies, facts).expect("all facts are known");
     let answer: Json =
         serde_json::from_slice(&wire::answer(&review.uid, Some(request), &verdict)).expect("JSON");
     let response = answer.get("response").clone();
     let (mut patched, mut patch) = (object.to_value(), Json::Null);
     if let Some(encoded) = response.get("patch").as_str() {
-        let text = base64::engine::general_purpose::STANDARD.decode(encoded).expect("base64");
+        let text = base64::engine::general_purpose::STANDARD
+            .decode(encoded)
+            .expect("base64");
         json_patch::patch(
             &mut patched,
             &serde_json::from_slice::<json_patch::Patch>(&text).expect("a patch"),
@@ -110,10 +122,18 @@ pub fn send_as(
     }
     let mut intended = object.clone();
     if let Some(admitted) = &verdict.admitted {
-        fitout::workload::write_editable(request.object.kind, admitted, &mut intended);
+        fitout::model::write_editable(request.object.kind, admitted, &mut intended);
     }
-    assert_eq!(Json::from(patched), intended, "the patch gives the intended object");
-    Answer { response, patch, object: intended }
+    assert_eq!(
+        Json::from(patched),
+        intended,
+        "the patch gives the intended object"
+    );
+    Answer {
+        response,
+        patch,
+        object: intended,
+    }
 }
 
 pub fn create(policies: &PolicySet, object: &Json) -> Answer {
@@ -126,8 +146,13 @@ pub fn update(policies: &PolicySet, object: &Json, old: &Json) -> Answer {
 
 impl Answer {
     pub fn template(&self) -> &Json {
-        assert!(self.response.get("allowed").is_true(), "denied: {}", self.response);
-        self.object.at(Kind::of(&self.object).expect("a workload").template_keys())
+        assert!(
+            self.response.get("allowed").is_true(),
+            "denied: {}",
+            self.response
+        );
+        self.object
+            .at(Kind::of(&self.object).expect("a workload").template_keys())
     }
 
     pub fn pod(&self) -> &Json {
@@ -135,12 +160,20 @@ impl Answer {
     }
 
     pub fn container(&self, name: &str) -> &Json {
-        let found = fitout::workload::pod::containers(self.pod()).find(|container| container.name() == name);
-        found.unwrap_or_else(|| panic!("no container {name} in {}", self.pod())).json
+        let found =
+            fitout::k8s::pod::containers(self.pod()).find(|container| container.name() == name);
+        found
+            .unwrap_or_else(|| panic!("no container {name} in {}", self.pod()))
+            .json
     }
 
     pub fn warnings(&self) -> Vec<&str> {
-        self.response.get("warnings").items().iter().map(Json::text).collect()
+        self.response
+            .get("warnings")
+            .items()
+            .iter()
+            .map(Json::text)
+            .collect()
     }
 
     #[track_caller]
@@ -153,7 +186,11 @@ impl Answer {
     }
 
     pub fn denial(&self) -> &str {
-        assert!(self.response.get("allowed").is_false(), "allowed: {}", self.response);
+        assert!(
+            self.response.get("allowed").is_false(),
+            "allowed: {}",
+            self.response
+        );
         assert_eq!(self.response.at(&["status", "code"]).as_i64(), Some(403));
         self.response.at(&["status", "message"]).text()
     }

@@ -1,6 +1,6 @@
 //! `--companions` against a real API server.
 
-use fitout::workload::Json;
+use fitout::json::Json;
 
 use crate::cluster::Site;
 use crate::offline::*;
@@ -19,7 +19,11 @@ impl Site {
     }
 
     pub fn version(&self, kind: &str, name: &str) -> String {
-        self.get(kind, name).at(&["metadata", "resourceVersion"]).as_str().expect("it exists").into()
+        self.get(kind, name)
+            .at(&["metadata", "resourceVersion"])
+            .as_str()
+            .expect("it exists")
+            .into()
     }
 }
 
@@ -34,7 +38,8 @@ fn c3_c4_what_is_missing_is_created_and_what_matches_is_not_written() {
     );
     site.await_event("{type: Normal, reason: SvcCreated, note: Service t-console was created, regarding: {kind: WorkloadPolicy, name: t}}");
     site.await_object("ServiceAccount", "t-sa", "{}");
-    site.patch("Service", CONSOLE, "{metadata: {labels: {theirs: a}}}").json();
+    site.patch("Service", CONSOLE, "{metadata: {labels: {theirs: a}}}")
+        .json();
     let kept = [
         ("Service", CONSOLE),
         ("Service", "t-hl"),
@@ -54,7 +59,9 @@ fn c3_c4_what_is_missing_is_created_and_what_matches_is_not_written() {
 #[test]
 fn c5_cq1_cq2_cq4_drift_is_repaired_and_other_peoples_fields_stay() {
     let site = Site::new();
-    site.set_policy(&minio("serviceMetadata: {consoleServiceLabels: {ours: a, old: a}}"));
+    site.set_policy(&minio(
+        "serviceMetadata: {consoleServiceLabels: {ours: a, old: a}}",
+    ));
     let wanted = site.await_object("Service", CONSOLE, "{}");
     let drift = "{metadata: {labels: {ours: b, theirs: b, fitout.dev/companion-of: null}, annotations: {theirs: b}},
         spec: {type: NodePort, selector: {v1.min.io/tenant: other}, ports: [{name: https-console, port: 1}, {name: stray, port: 2}]}}";
@@ -66,7 +73,10 @@ fn c5_cq1_cq2_cq4_drift_is_repaired_and_other_peoples_fields_stay() {
         &format!("{{{theirs}, spec: {{type: NodePort, selector: {{v1.min.io/tenant: t}}}}}}"),
     );
     assert_eq!(names(repaired.at(&["spec", "ports"])), ["https-console"]);
-    assert!(contains(repaired.at(&["spec", "ports"]), wanted.at(&["spec", "ports"])));
+    assert!(contains(
+        repaired.at(&["spec", "ports"]),
+        wanted.at(&["spec", "ports"])
+    ));
     site.await_event("{type: Normal, reason: Updated, note: Service t-console was updated}");
     let version = site.version("Service", CONSOLE);
     site.await_pass();
@@ -75,7 +85,11 @@ fn c5_cq1_cq2_cq4_drift_is_repaired_and_other_peoples_fields_stay() {
     site.set_policy(&minio(
         "requestAutoCert: false, exposeServices: {}, serviceMetadata: {consoleServiceLabels: {ours: a}}",
     ));
-    let changed = site.await_object("Service", CONSOLE, &format!("{{{theirs}, spec: {{type: ClusterIP}}}}"));
+    let changed = site.await_object(
+        "Service",
+        CONSOLE,
+        &format!("{{{theirs}, spec: {{type: ClusterIP}}}}"),
+    );
     assert_eq!(names(changed.at(&["spec", "ports"])), ["http-console"]);
     assert!(changed.at(&["metadata", "labels", "old"]).is_null());
 }
@@ -85,7 +99,9 @@ fn cq1_a_load_balancer_stays_once_the_policy_has_no_word_on_it() {
     let site = Site::new();
     site.set_policy(&minio("exposeServices: {console: true}"));
     site.await_object("Service", CONSOLE, "{spec: {type: LoadBalancer}}");
-    site.set_policy(&minio("serviceMetadata: {consoleServiceLabels: {changed: a}}"));
+    site.set_policy(&minio(
+        "serviceMetadata: {consoleServiceLabels: {changed: a}}",
+    ));
     let service = site.await_object("Service", CONSOLE, "{metadata: {labels: {changed: a}}}");
     assert_eq!(service.at(&["spec", "type"]).text(), "LoadBalancer");
 }
@@ -95,19 +111,40 @@ fn k9_our_keys_are_repaired_and_others_stay() {
     let site = Site::new();
     site.set_policy(&nuxeo("clid: ours"));
     site.await_object("ConfigMap", "r-nuxeo-clid", "{}");
-    site.patch("ConfigMap", "r-nuxeo-clid", "{data: {instance.clid: drifted, theirs: kept}}").json();
-    site.await_object("ConfigMap", "r-nuxeo-clid", "{data: {instance.clid: ours, theirs: kept}}");
+    site.patch(
+        "ConfigMap",
+        "r-nuxeo-clid",
+        "{data: {instance.clid: drifted, theirs: kept}}",
+    )
+    .json();
+    site.await_object(
+        "ConfigMap",
+        "r-nuxeo-clid",
+        "{data: {instance.clid: ours, theirs: kept}}",
+    );
 }
 
 #[test]
 fn an_object_that_we_did_not_create_is_never_changed_or_deleted() {
     let site = Site::new();
-    let objects = [("Service", CONSOLE), ("Secret", "t-tls"), ("ConfigMap", "copy")];
+    let objects = [
+        ("Service", CONSOLE),
+        ("Secret", "t-tls"),
+        ("ConfigMap", "copy"),
+    ];
     for (kind, name) in objects {
         let object = yaml(&format!(
             "{{apiVersion: v1, kind: {kind}, metadata: {{name: {name}, labels: {{fitout.dev/companion-of: t}}}}}}"
         ));
-        site.create(&with(&object, "spec", if kind == "Service" { "{ports: [{port: 1}]}" } else { "null" }));
+        site.create(&with(
+            &object,
+            "spec",
+            if kind == "Service" {
+                "{ports: [{port: 1}]}"
+            } else {
+                "null"
+            },
+        ));
     }
     let versions = || objects.map(|(kind, name)| site.version(kind, name));
     let before = versions();
@@ -125,12 +162,18 @@ fn an_object_that_we_did_not_create_is_never_changed_or_deleted() {
 #[test]
 fn an_apply_with_an_impossible_version_creates_but_never_updates() {
     let site = Site::new();
-    let url = format!("{}?fieldManager=test&force=true", site.url("ConfigMap", "race"));
+    let url = format!(
+        "{}?fieldManager=test&force=true",
+        site.url("ConfigMap", "race")
+    );
     let apply = |value| {
         let manifest = format!(
             "{{apiVersion: v1, kind: ConfigMap, metadata: {{name: race, resourceVersion: '1'}}, data: {{a: {value}}}}}"
         );
-        site.plane.api.send("PATCH", &url, "application/apply-patch+yaml", manifest).status
+        site.plane
+            .api
+            .send("PATCH", &url, "application/apply-patch+yaml", manifest)
+            .status
     };
     assert_eq!([apply("first"), apply("second")], [201, 409]);
 }
@@ -138,8 +181,9 @@ fn an_apply_with_an_impossible_version_creates_but_never_updates() {
 #[test]
 fn n23_n27_a_companion_goes_once_no_template_refers_to_it_and_a_claim_never() {
     let (site, storage) = (Site::new(), "storage: [{storageType: Data, size: 1Gi}]");
-    let first =
-        nuxeo("revProxy: {nginx: {secret: cert}}").node_set(storage).config("nuxeoConf: {inline: a=b}");
+    let first = nuxeo("revProxy: {nginx: {secret: cert}}")
+        .node_set(storage)
+        .config("nuxeoConf: {inline: a=b}");
     site.set_policy(&first);
     site.create(&first.stub());
     site.await_object(
@@ -147,27 +191,51 @@ fn n23_n27_a_companion_goes_once_no_template_refers_to_it_and_a_claim_never() {
         "r-data-pvc",
         "{spec: {resources: {requests: {storage: 1Gi}}}}",
     );
-    site.await_object("ConfigMap", "r-web-nuxeo-conf", "{data: {nuxeo.conf: \"a=b\\n\"}}");
+    site.await_object(
+        "ConfigMap",
+        "r-web-nuxeo-conf",
+        "{data: {nuxeo.conf: \"a=b\\n\"}}",
+    );
     site.set_policy(&nuxeo("revProxy: {nginx: {configMap: own}}"));
     site.await_pass();
     let config_maps = ["r-nginx-config", "r-web-nuxeo-conf"];
-    assert!(config_maps.iter().all(|name| site.get("ConfigMap", name).is_set()));
+    assert!(
+        config_maps
+            .iter()
+            .all(|name| site.get("ConfigMap", name).is_set())
+    );
 
     // Pods of the old template still run.
-    let report =
-        |status: &str| site.patch("Deployment", "r-web/status", &format!("{{status: {{{status}}}}}")).json();
+    let report = |status: &str| {
+        site.patch(
+            "Deployment",
+            "r-web/status",
+            &format!("{{status: {{{status}}}}}"),
+        )
+        .json()
+    };
     report("replicas: 1, updatedReplicas: 1, observedGeneration: 1");
     site.restart("Deployment", "r-web").json();
     site.await_pass();
-    assert!(config_maps.iter().all(|name| site.get("ConfigMap", name).is_set()));
+    assert!(
+        config_maps
+            .iter()
+            .all(|name| site.get("ConfigMap", name).is_set())
+    );
 
     report("observedGeneration: 2");
-    config_maps.iter().for_each(|name| drop(site.await_object("ConfigMap", name, "null")));
+    config_maps
+        .iter()
+        .for_each(|name| drop(site.await_object("ConfigMap", name, "null")));
     site.await_event("{type: Normal, reason: Deleted, related: {name: r-nginx-config}}");
     site.delete("Deployment", "r-web");
     site.delete("WorkloadPolicy", "r");
     site.await_pass();
-    assert!(site.get("PersistentVolumeClaim", "r-data-pvc").at(&["metadata", "deletionTimestamp"]).is_null());
+    assert!(
+        site.get("PersistentVolumeClaim", "r-data-pvc")
+            .at(&["metadata", "deletionTimestamp"])
+            .is_null()
+    );
     assert!(site.get("PersistentVolumeClaim", "r-data-pvc").is_set());
 }
 
@@ -183,15 +251,23 @@ fn a_running_tenant_keeps_its_companions_when_its_policy_is_deleted() {
         ("Secret", "t-tls"),
         ("Secret", "t-tls-ca"),
     ];
-    kept.iter().for_each(|(kind, name)| drop(site.await_object(kind, name, "{}")));
+    kept.iter()
+        .for_each(|(kind, name)| drop(site.await_object(kind, name, "{}")));
     site.delete("WorkloadPolicy", "t");
     site.set_policy(&minio("").outer("metadata", "name: second"));
     site.await_event("{type: Warning, reason: Conflict, note: Service minio belongs to policy t, regarding: {name: second}}");
     site.await_pass();
-    assert!(kept.iter().all(|(kind, name)| site.get(kind, name).is_set()));
+    assert!(
+        kept.iter()
+            .all(|(kind, name)| site.get(kind, name).is_set())
+    );
 
     site.delete("StatefulSet", "t-p");
-    site.await_object("Service", "minio", "{spec: {selector: {v1.min.io/tenant: second}}}");
+    site.await_object(
+        "Service",
+        "minio",
+        "{spec: {selector: {v1.min.io/tenant: second}}}",
+    );
     kept.iter()
         .filter(|(_, name)| *name != "minio")
         .for_each(|(kind, name)| drop(site.await_object(kind, name, "null")));
@@ -203,18 +279,29 @@ fn nq13_a_policy_in_warn_mode_or_an_invalid_one_writes_and_deletes_nothing() {
     site.set_policy(&nuxeo("clid: first"));
     site.await_object("ConfigMap", "r-nuxeo-clid", "{}");
     site.set_policy(&nuxeo("revProxy: {nginx: {secret: cert}}").outer("spec", "mode: Warn"));
-    site.create(&nuxeo("clid: a, nodeSets: []").outer("metadata", "name: invalid").json);
+    site.create(
+        &nuxeo("clid: a, nodeSets: []")
+            .outer("metadata", "name: invalid")
+            .json,
+    );
     site.await_pass();
-    has(&site.get("ConfigMap", "r-nuxeo-clid"), "{data: {instance.clid: first}}");
+    has(
+        &site.get("ConfigMap", "r-nuxeo-clid"),
+        "{data: {instance.clid: first}}",
+    );
     assert!(
-        ["r-nginx-config", "invalid-nuxeo-clid"].iter().all(|name| site.get("ConfigMap", name).is_null())
+        ["r-nginx-config", "invalid-nuxeo-clid"]
+            .iter()
+            .all(|name| site.get("ConfigMap", name).is_null())
     );
 }
 
 #[test]
 fn a_cluster_policy_has_companions_only_beside_its_stubs() {
     let (site, other) = (Site::new(), Site::new());
-    let wide = nuxeo("clid: a").outer("", "kind: ClusterWorkloadPolicy").outer("metadata", "name: wide");
+    let wide = nuxeo("clid: a")
+        .outer("", "kind: ClusterWorkloadPolicy")
+        .outer("metadata", "name: wide");
     site.set_policy(&wide);
     site.create(&wide.stub());
     site.await_event("{reason: Created, regarding: {kind: ConfigMap, name: wide-nuxeo-clid}}");
@@ -224,7 +311,11 @@ fn a_cluster_policy_has_companions_only_beside_its_stubs() {
     site.await_object("ConfigMap", "wide-nuxeo-clid", "null");
 
     let unnamed = with(&wide.stub(), "metadata annotations", "null");
-    other.create(&with(&unnamed, "spec template metadata annotations", "{fitout.dev/use: wide}"));
+    other.create(&with(
+        &unnamed,
+        "spec template metadata annotations",
+        "{fitout.dev/use: wide}",
+    ));
     other.await_object("ConfigMap", "wide-nuxeo-clid", "{}");
     site.delete("ClusterWorkloadPolicy", "wide");
 }
@@ -236,15 +327,24 @@ fn only_listed_namespaces_get_companions() {
     plane.install_crds();
     let [unlisted, listed] = [plane.namespace(), plane.namespace()];
     for namespace in [&unlisted, &listed] {
-        plane.create(namespace, &nuxeo("clid: a").json.to_value()).json();
+        plane
+            .create(namespace, &nuxeo("clid: a").json.to_value())
+            .json();
     }
     let config_maps = |namespace: &str| {
-        Json::from(plane.api.get(&format!("/api/v1/namespaces/{namespace}/configmaps")).json())
-            .get("items")
-            .items()
-            .len()
+        Json::from(
+            plane
+                .api
+                .get(&format!("/api/v1/namespaces/{namespace}/configmaps"))
+                .json(),
+        )
+        .get("items")
+        .items()
+        .len()
     };
     let fitout = Fitout::in_cluster(&plane.kubeconfig, &[&format!("--companions={listed}")]);
-    wait_until("the first pass to end", || fitout.log().contains("changed a companion"));
+    wait_until("the first pass to end", || {
+        fitout.log().contains("changed a companion")
+    });
     assert_eq!([config_maps(&unlisted), config_maps(&listed)], [0, 1]);
 }

@@ -5,14 +5,19 @@ use fitout::blueprints::companion::{Certificate, Companion};
 use crate::offline::*;
 
 fn layout(settings: &str) -> Vec<String> {
-    minio("requestAutoCert: false").set("", settings).built().projection("t-tls")
+    minio("requestAutoCert: false")
+        .set("", settings)
+        .built()
+        .projection("t-tls")
 }
 
 fn certificate(doc: &Doc) -> Option<Certificate> {
-    doc.companions().into_iter().find_map(|companion| match companion {
-        Companion::Certificate(certificate) => Some(certificate),
-        Companion::Manifest(_) => None,
-    })
+    doc.companions()
+        .into_iter()
+        .find_map(|companion| match companion {
+            Companion::Certificate(certificate) => Some(certificate),
+            Companion::Manifest(_) => None,
+        })
 }
 
 #[test]
@@ -20,10 +25,20 @@ fn m2_c6_tls_is_on_with_an_automatic_or_an_external_server_certificate() {
     for (settings, is_on) in [
         ("", true),
         ("requestAutoCert: false", false),
-        ("requestAutoCert: false, externalCertSecret: [{name: own}]", true),
-        ("requestAutoCert: false, externalCaCertSecret: [{name: ca}]", false),
+        (
+            "requestAutoCert: false, externalCertSecret: [{name: own}]",
+            true,
+        ),
+        (
+            "requestAutoCert: false, externalCaCertSecret: [{name: ca}]",
+            false,
+        ),
     ] {
-        assert_eq!(minio(settings).built().args().contains(":9443 https://"), is_on, "{settings}");
+        assert_eq!(
+            minio(settings).built().args().contains(":9443 https://"),
+            is_on,
+            "{settings}"
+        );
     }
 }
 
@@ -31,7 +46,9 @@ fn m2_c6_tls_is_on_with_an_automatic_or_an_external_server_certificate() {
 fn m18_m19_m20_server_certificates_by_type_and_then_the_automatic_one() {
     let secrets = "[{name: a, type: kubernetes.io/tls}, {name: b, type: cert-manager.io/v1alpha2}, {name: c, type: Opaque}]";
     assert_eq!(
-        layout(&format!("requestAutoCert: true, externalCertSecret: {secrets}")),
+        layout(&format!(
+            "requestAutoCert: true, externalCertSecret: {secrets}"
+        )),
         [
             "a: tls.crt>public.crt tls.key>private.key tls.crt>CAs/public.crt",
             "b: tls.crt>hostname-1/public.crt tls.key>hostname-1/private.key ca.crt>CAs/hostname-1.crt",
@@ -60,8 +77,10 @@ fn m21_m22_client_certificates_and_then_authorities() {
 
 #[test]
 fn m23_mq1_each_kes_secret_is_read_by_its_own_type() {
-    let (usual_client, usual_server) =
-        ("t-client-tls: public.crt>client.crt private.key>client.key", "t-kes-tls: public.crt>CAs/kes.crt");
+    let (usual_client, usual_server) = (
+        "t-client-tls: public.crt>client.crt private.key>client.key",
+        "t-kes-tls: public.crt>CAs/kes.crt",
+    );
     assert_eq!(layout("kes: {}"), [usual_client, usual_server]);
     let client = "externalClientCertSecret: {name: me, type: cert-manager.io/v1}";
     assert_eq!(
@@ -75,7 +94,9 @@ fn m23_mq1_each_kes_secret_is_read_by_its_own_type() {
 
 #[test]
 fn c10_the_automatic_certificate_names_every_service_and_server() {
-    let hosts = certificate(&minio("hostsTemplate: 'm{{.Ellipsis}}.corp'")).unwrap().hosts;
+    let hosts = certificate(&minio("hostsTemplate: 'm{{.Ellipsis}}.corp'"))
+        .unwrap()
+        .hosts;
     for host in [
         "minio",
         "minio.shop.svc.cluster.local",
@@ -83,29 +104,49 @@ fn c10_the_automatic_certificate_names_every_service_and_server() {
         "*.t-hl.shop.svc.cluster.local",
         "m3.corp",
     ] {
-        assert!(hosts.iter().any(|known| known == host), "{host} is not in {hosts:?}");
+        assert!(
+            hosts.iter().any(|known| known == host),
+            "{host} is not in {hosts:?}"
+        );
     }
     assert_eq!(certificate(&minio("requestAutoCert: false")), None);
 }
 
 #[test]
 fn c1_the_console_service() {
-    let spec = |settings| minio(settings).companion("Service", "t-console").get("spec").clone();
+    let spec = |settings| {
+        minio(settings)
+            .companion("Service", "t-console")
+            .get("spec")
+            .clone()
+    };
     let expected = |name, port| {
         format!(
             "{{selector: {{v1.min.io/tenant: t}}, ports: [{{name: {name}, port: {port}, targetPort: {port}, protocol: TCP}}]}}"
         )
     };
     is(&spec(""), &expected("https-console", 9443));
-    is(&spec("requestAutoCert: false"), &expected("http-console", 9090));
+    is(
+        &spec("requestAutoCert: false"),
+        &expected("http-console", 9090),
+    );
 }
 
 #[test]
 fn c2_cq3_the_console_services_type_and_metadata() {
     let console = |settings| minio(settings).companion("Service", "t-console");
-    is(console("").get("metadata"), "{name: t-console, labels: {v1.min.io/console: t-console}}");
-    has(&console("exposeServices: {minio: true}"), "{spec: {type: ClusterIP}}");
-    has(&console("exposeServices: {console: true}"), "{spec: {type: LoadBalancer}}");
+    is(
+        console("").get("metadata"),
+        "{name: t-console, labels: {v1.min.io/console: t-console}}",
+    );
+    has(
+        &console("exposeServices: {minio: true}"),
+        "{spec: {type: ClusterIP}}",
+    );
+    has(
+        &console("exposeServices: {console: true}"),
+        "{spec: {type: LoadBalancer}}",
+    );
     let own = console(
         "serviceMetadata: {consoleServiceLabels: {v1.min.io/console: mine, a: b}, consoleServiceAnnotations: {c: d}}",
     );
@@ -120,8 +161,7 @@ fn the_headless_and_client_services() {
     let doc = minio(
         "features: {enableSFTP: true}, exposeServices: {minio: true}, serviceMetadata: {minioServiceLabels: {a: b}}",
     );
-    let headless =
-        "{spec: {clusterIP: None, publishNotReadyAddresses: true, ports: [{port: 9000}, {port: 8022}]}}";
+    let headless = "{spec: {clusterIP: None, publishNotReadyAddresses: true, ports: [{port: 9000}, {port: 8022}]}}";
     has(&doc.companion("Service", "t-hl"), headless);
     let client = "{metadata: {labels: {a: b}}, spec: {type: LoadBalancer, ports: [{name: https-minio, port: 443, targetPort: 9000}]}}";
     has(&doc.companion("Service", "minio"), client);

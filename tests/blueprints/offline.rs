@@ -4,17 +4,18 @@ use std::sync::Arc;
 
 use fitout::admission::{Request, mutate};
 use fitout::blueprints::companion::Companion;
+use fitout::json::Json;
+use fitout::k8s::pod;
+use fitout::model::facts::{Facts, Offline};
+use fitout::model::{Kind, Workload, write_editable};
 use fitout::object;
 use fitout::policy::{Policy, PolicySet};
-use fitout::workload::facts::{Facts, Offline};
-use fitout::workload::{Json, Kind, Workload, pod, write_editable};
 
 pub use crate::trees::*;
 
 pub const NAMESPACE: &str = "shop";
 pub const OFFLINE: Offline = Offline(jiff::Timestamp::UNIX_EPOCH);
-pub const CLAIM: &str =
-    "{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}";
+pub const CLAIM: &str = "{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}";
 
 /// A policy document, to be edited.
 #[derive(Clone)]
@@ -24,9 +25,14 @@ pub struct Doc {
 }
 
 pub fn minio(settings: &str) -> Doc {
-    let pool = format!("{{name: p, servers: 4, volumesPerServer: 2, volumeClaimTemplate: {CLAIM}}}");
-    Doc::new("minio", "t", &format!("image: 'minio:1', configuration: {{name: conf}}, pools: [{pool}]"))
-        .set("", settings)
+    let pool =
+        format!("{{name: p, servers: 4, volumesPerServer: 2, volumeClaimTemplate: {CLAIM}}}");
+    Doc::new(
+        "minio",
+        "t",
+        &format!("image: 'minio:1', configuration: {{name: conf}}, pools: [{pool}]"),
+    )
+    .set("", settings)
 }
 
 pub fn nuxeo(settings: &str) -> Doc {
@@ -34,15 +40,24 @@ pub fn nuxeo(settings: &str) -> Doc {
 }
 
 pub fn stargate(settings: &str) -> Doc {
-    Doc::new("stargate", "g", "datacenter: {name: dc1, clusterName: Test Cluster, serverVersion: 4.1.5}")
-        .set("", settings)
+    Doc::new(
+        "stargate",
+        "g",
+        "datacenter: {name: dc1, clusterName: Test Cluster, serverVersion: 4.1.5}",
+    )
+    .set("", settings)
 }
 
 impl Doc {
     fn new(blueprint: &'static str, name: &str, settings: &str) -> Doc {
         let spec = format!("{{blueprint: {{{blueprint}: {{{settings}}}}}}}");
         let head = "apiVersion: fitout.dev/v1alpha1, kind: WorkloadPolicy";
-        Doc { json: yaml(&format!("{{{head}, metadata: {{name: {name}}}, spec: {spec}}}")), blueprint }
+        Doc {
+            json: yaml(&format!(
+                "{{{head}, metadata: {{name: {name}}}, spec: {spec}}}"
+            )),
+            blueprint,
+        }
     }
 
     /// Sets members (YAML, without the braces) of the object at a path below the blueprint's settings.
@@ -79,14 +94,25 @@ impl Doc {
     /// Asserts that the policy is refused with a fault that starts so, its field taken from the blueprint's settings.
     #[track_caller]
     pub fn refuses(&self, start: &str) {
-        let fault = Policy::compile(&self.json, NAMESPACE).err().expect("a refusal").to_string();
-        let below = fault.strip_prefix(&format!("spec.blueprint.{}", self.blueprint)).unwrap_or(&fault);
-        assert!(below.trim_start_matches('.').starts_with(start), "expected {start:?}, got {fault:?}");
+        let fault = Policy::compile(&self.json, NAMESPACE)
+            .err()
+            .expect("a refusal")
+            .to_string();
+        let below = fault
+            .strip_prefix(&format!("spec.blueprint.{}", self.blueprint))
+            .unwrap_or(&fault);
+        assert!(
+            below.trim_start_matches('.').starts_with(start),
+            "expected {start:?}, got {fault:?}"
+        );
     }
 
     #[track_caller]
     pub fn stubs(&self) -> Vec<Json> {
-        self.policy().blueprint.expect("a blueprint").stubs(NAMESPACE)
+        self.policy()
+            .blueprint
+            .expect("a blueprint")
+            .stubs(NAMESPACE)
     }
 
     #[track_caller]
@@ -95,12 +121,19 @@ impl Doc {
     }
 
     pub fn companions(&self) -> Vec<Companion> {
-        self.policy().blueprint.expect("a blueprint").companions(NAMESPACE)
+        self.policy()
+            .blueprint
+            .expect("a blueprint")
+            .companions(NAMESPACE)
     }
 
     /// Null if there is none.
     pub fn companion(&self, kind: &str, name: &str) -> Json {
-        match self.companions().into_iter().find(|companion| companion.identity() == (kind, name)) {
+        match self
+            .companions()
+            .into_iter()
+            .find(|companion| companion.identity() == (kind, name))
+        {
             Some(Companion::Manifest(manifest)) => manifest,
             _ => Json::Null,
         }
@@ -146,12 +179,22 @@ pub struct Admitted {
 
 /// Whatever is admitted must be settled: admitting it again changes nothing.
 #[track_caller]
-pub fn admit(policies: Vec<Policy>, stub: &Json, old: Option<&Json>, facts: &dyn Facts) -> Admitted {
-    let (policies, kind) =
-        (PolicySet::new(policies.into_iter().map(Arc::new)), Kind::of(stub).expect("a workload"));
+pub fn admit(
+    policies: Vec<Policy>,
+    stub: &Json,
+    old: Option<&Json>,
+    facts: &dyn Facts,
+) -> Admitted {
+    let (policies, kind) = (
+        PolicySet::new(policies.into_iter().map(Arc::new)),
+        Kind::of(stub).expect("a workload"),
+    );
     let decide = |object: &Json, old: Option<&Json>| {
         let create = Request::create(NAMESPACE, Workload::manifest(kind, object));
-        let request = Request { old: old.map(|old| Workload::stored(kind, old)), ..create };
+        let request = Request {
+            old: old.map(|old| Workload::stored(kind, old)),
+            ..create
+        };
         mutate(&request, &policies, facts).expect("all facts are known")
     };
     let (verdict, mut object) = (decide(stub, old), stub.clone());
@@ -160,7 +203,11 @@ pub fn admit(policies: Vec<Policy>, stub: &Json, old: Option<&Json>, facts: &dyn
         assert_eq!(decide(&object, Some(&object)).admitted, None);
     }
     let violations = verdict.violations.iter().map(ToString::to_string).collect();
-    Admitted { object, warnings: verdict.warnings, violations }
+    Admitted {
+        object,
+        warnings: verdict.warnings,
+        violations,
+    }
 }
 
 impl Admitted {
@@ -176,7 +223,11 @@ impl Admitted {
 
     /// The pod's annotations without the record.
     pub fn annotations(&self) -> Json {
-        with(self.metadata().get("annotations"), "fitout.dev/applied", "null")
+        with(
+            self.metadata().get("annotations"),
+            "fitout.dev/applied",
+            "null",
+        )
     }
 
     pub fn pod(&self) -> &Json {
@@ -189,7 +240,10 @@ impl Admitted {
 
     #[track_caller]
     pub fn container(&self, name: &str) -> &Json {
-        pod::containers(self.pod()).find(|container| container.name() == name).expect("the container").json
+        pod::containers(self.pod())
+            .find(|container| container.name() == name)
+            .expect("the container")
+            .json
     }
 
     pub fn env(&self, name: &str) -> &Json {
@@ -201,7 +255,13 @@ impl Admitted {
     }
 
     pub fn args(&self) -> String {
-        self.main().get("args").items().iter().map(Json::text).collect::<Vec<_>>().join(" ")
+        self.main()
+            .get("args")
+            .items()
+            .iter()
+            .map(Json::text)
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     pub fn volume(&self, name: &str) -> &Json {
@@ -216,7 +276,10 @@ impl Admitted {
     pub fn projection(&self, volume: &str) -> Vec<String> {
         let sources = self.volume(volume).at(&["projected", "sources"]).items();
         let described = |source: &Json| format!("{}: {}", source.name(), items(source));
-        sources.iter().map(|source| described(&source.members()[0].1)).collect()
+        sources
+            .iter()
+            .map(|source| described(&source.members()[0].1))
+            .collect()
     }
 
     #[track_caller]
@@ -233,17 +296,32 @@ impl Admitted {
 pub fn mounts(container: &Json) -> Vec<String> {
     let described = |mount: &Json| {
         let read_only = mount.get("readOnly").is_true().then_some("ro");
-        let words =
-            [Some(mount.name()), mount.get("mountPath").as_str(), read_only, mount.get("subPath").as_str()];
+        let words = [
+            Some(mount.name()),
+            mount.get("mountPath").as_str(),
+            read_only,
+            mount.get("subPath").as_str(),
+        ];
         words.into_iter().flatten().collect::<Vec<_>>().join(" ")
     };
-    container.get("volumeMounts").items().iter().map(described).collect()
+    container
+        .get("volumeMounts")
+        .items()
+        .iter()
+        .map(described)
+        .collect()
 }
 
 /// A source's items, each as `key>path`.
 pub fn items(source: &Json) -> String {
     let described = |item: &Json| format!("{}>{}", item.get("key").text(), item.get("path").text());
-    source.get("items").items().iter().map(described).collect::<Vec<_>>().join(" ")
+    source
+        .get("items")
+        .items()
+        .iter()
+        .map(described)
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// Asserts that the value equals this YAML.

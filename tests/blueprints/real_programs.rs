@@ -12,17 +12,37 @@ fn n23_nginx_accepts_the_generated_configuration() {
     let key = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
     files.write("tls.crt", key.cert.pem());
     files.write("tls.key", key.signing_key.serialize_pem());
-    let parameters = ["genpkey", "-genparam", "-algorithm", "DH", "-pkeyopt", "group:ffdhe2048"];
-    files.write("dhparam", run(Command::new("openssl").args(parameters), "").ok().stdout);
-    let generated = nuxeo("revProxy: {nginx: {secret: cert}}").companion("ConfigMap", "r-nginx-config");
+    let parameters = [
+        "genpkey",
+        "-genparam",
+        "-algorithm",
+        "DH",
+        "-pkeyopt",
+        "group:ffdhe2048",
+    ];
+    files.write(
+        "dhparam",
+        run(Command::new("openssl").args(parameters), "")
+            .ok()
+            .stdout,
+    );
+    let generated =
+        nuxeo("revProxy: {nginx: {secret: cert}}").companion("ConfigMap", "r-nginx-config");
     for (name, text) in generated.get("data").members() {
         // One folder stands for the pod's three other mounts.
-        let moved =
-            text.text().replace("/var/tmp", "/etc/secrets").replace("/var/cache/nginx", "/etc/secrets");
-        files.write(name, moved.replace("/etc/secrets", &files.path().to_string_lossy()));
+        let moved = text
+            .text()
+            .replace("/var/tmp", "/etc/secrets")
+            .replace("/var/cache/nginx", "/etc/secrets");
+        files.write(
+            name,
+            moved.replace("/etc/secrets", &files.path().to_string_lossy()),
+        );
     }
     let output = run(
-        Command::new("nginx").args(["-t", "-e", "stderr", "-c"]).arg(files.path().join("nginx.conf")),
+        Command::new("nginx")
+            .args(["-t", "-e", "stderr", "-c"])
+            .arg(files.path().join("nginx.conf")),
         "",
     )
     .ok();
@@ -44,17 +64,30 @@ fn jvm_flag(doc: &Doc, flag: &str) -> String {
     )
     .ok();
     assert!(!output.stderr.contains("warning"), "{}", output.stderr);
-    let mut lines = output.stdout.lines().map(|line| line.split_whitespace().collect::<Vec<_>>());
-    lines.find(|words| words.get(1) == Some(&flag)).expect("the JVM has the flag")[3].into()
+    let mut lines = output
+        .stdout
+        .lines()
+        .map(|line| line.split_whitespace().collect::<Vec<_>>());
+    lines
+        .find(|words| words.get(1) == Some(&flag))
+        .expect("the JVM has the flag")[3]
+        .into()
 }
 
 #[test]
 #[ignore = "needs java on PATH: make test-system"]
 fn s11_n10_nq10_a_real_jvm_starts_with_the_generated_options() {
-    let authenticating =
-        stargate("heapSize: 128Mi, authOptions: {apiAuthMethod: JWT, providerUrl: 'https://id/keys'}");
-    assert_eq!(jvm_flag(&authenticating, "MaxHeapSize"), (128 << 20).to_string());
-    assert_eq!(jvm_flag(&stargate(""), "InitialHeapSize"), (256 << 20).to_string());
+    let authenticating = stargate(
+        "heapSize: 128Mi, authOptions: {apiAuthMethod: JWT, providerUrl: 'https://id/keys'}",
+    );
+    assert_eq!(
+        jvm_flag(&authenticating, "MaxHeapSize"),
+        (128 << 20).to_string()
+    );
+    assert_eq!(
+        jvm_flag(&stargate(""), "InitialHeapSize"),
+        (256 << 20).to_string()
+    );
     assert_eq!(jvm_flag(&stargate(""), "CrashOnOutOfMemoryError"), "true");
     assert_eq!(jvm_flag(&nuxeo(""), "MaxRAMPercentage"), "100.000000");
 }

@@ -4,12 +4,16 @@ use serde_json::{Value, json};
 
 use crate::live::{Site, plane, stateful_set};
 use crate::support::deployment;
-use crate::{PLATFORM, WEB, assert_bad_input, container_names, documents, offline, pod, policy, under};
+use crate::{
+    PLATFORM, WEB, assert_bad_input, container_names, documents, offline, pod, policy, under,
+};
 
 fn database(name: &str) -> Value {
     let mut database = stateful_set(name);
-    let claim = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
-    database["spec"]["volumeClaimTemplates"] = json!([{"metadata": {"name": "data"}, "spec": claim}]);
+    let claim =
+        json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
+    database["spec"]["volumeClaimTemplates"] =
+        json!([{"metadata": {"name": "data"}, "spec": claim}]);
     database
 }
 
@@ -20,26 +24,41 @@ fn once_fitout_is_gone_applying_the_output_replaces_no_pod_and_creating_it_gives
     let mut stored = Vec::new();
     for (index, verb) in verbs.iter().enumerate() {
         let mut annotated = database(&format!("db-{index}"));
-        annotated["spec"]["template"]["metadata"]["annotations"] = json!({"example.com/scrape": "yes"});
+        annotated["spec"]["template"]["metadata"]["annotations"] =
+            json!({"example.com/scrape": "yes"});
         for workload in [deployment(&format!("web-{index}")), annotated] {
-            site.kubectl(&[verb, &["-f", "-"][..]].concat(), &workload).ok();
+            site.kubectl(&[verb, &["-f", "-"][..]].concat(), &workload)
+                .ok();
             stored.push(site.get(&workload));
         }
     }
     let ejected = site.fitout(&["eject"]).ok();
     assert_eq!(ejected.stderr, "");
-    for word in ["fitout.dev", "resourceVersion", "uid", "managedFields", "last-applied", "\nstatus"] {
-        assert!(!ejected.stdout.contains(word), "{word} is in:\n{}", ejected.stdout);
+    for word in [
+        "fitout.dev",
+        "resourceVersion",
+        "uid",
+        "managedFields",
+        "last-applied",
+        "\nstatus",
+    ] {
+        assert!(
+            !ejected.stdout.contains(word),
+            "{word} is in:\n{}",
+            ejected.stdout
+        );
     }
 
     site.hooks = None;
     for verb in [&["apply", "--server-side"][..], &["apply"]] {
-        site.kubectl(&[verb, &["-f", "-"]].concat(), &ejected.stdout).ok();
+        site.kubectl(&[verb, &["-f", "-"]].concat(), &ejected.stdout)
+            .ok();
         for before in &stored {
             assert_eq!(site.get(before)["spec"], before["spec"], "{verb:?}");
         }
     }
-    site.kubectl(&["delete", "-f", "-", "--wait=false"], &ejected.stdout).ok();
+    site.kubectl(&["delete", "-f", "-", "--wait=false"], &ejected.stdout)
+        .ok();
     site.kubectl(&["create", "-f", "-"], &ejected.stdout).ok();
     for before in &stored {
         assert_eq!(container_names(before), ["app", "shipper"]);
@@ -61,17 +80,32 @@ fn what_is_ejected_is_the_authors_even_while_fitout_runs_on() {
 
 #[test]
 fn withdrawing_gives_what_the_author_would_have_got_without_fitout() {
-    let site =
-        Site::new(&PLATFORM.replace("security: {}", "security: {}\n    ownership: {managedBy: platform}"));
+    let site = Site::new(&PLATFORM.replace(
+        "security: {}",
+        "security: {}\n    ownership: {managedBy: platform}",
+    ));
     let bare = plane().namespace();
     for workload in [deployment("web"), database("db")] {
         site.create(&workload);
-        let output =
-            site.fitout(&["eject", "--withdraw", "-o", "json", workload["kind"].as_str().unwrap()]).ok();
-        assert_eq!(output.stderr.contains("it has persistent storage"), workload["kind"] == "StatefulSet");
+        let output = site
+            .fitout(&[
+                "eject",
+                "--withdraw",
+                "-o",
+                "json",
+                workload["kind"].as_str().unwrap(),
+            ])
+            .ok();
+        assert_eq!(
+            output.stderr.contains("it has persistent storage"),
+            workload["kind"] == "StatefulSet"
+        );
         let withdrawn = &output.json()["items"][0];
         let mut expected = plane().dry_run(&bare, &workload).json()["spec"].take();
-        expected["template"]["spec"].as_object_mut().unwrap().remove("securityContext");
+        expected["template"]["spec"]
+            .as_object_mut()
+            .unwrap()
+            .remove("securityContext");
         assert_eq!(withdrawn["spec"], expected);
         assert_eq!(
             withdrawn["metadata"],
@@ -83,14 +117,26 @@ fn withdrawing_gives_what_the_author_would_have_got_without_fitout() {
 #[test]
 fn rendered_files_are_ejected_without_a_cluster() {
     let other = "---\n# as it was\n{apiVersion: v1, kind: Service, metadata: {name: web}}\n";
-    let rendered = under(PLATFORM, &["render"], &format!("{WEB}{other}")).ok().stdout;
+    let rendered = under(PLATFORM, &["render"], &format!("{WEB}{other}"))
+        .ok()
+        .stdout;
     let kept = offline(&[], &["eject", "-"], &rendered).ok().stdout;
-    assert!(kept.ends_with(other) && !kept.contains("fitout.dev"), "{kept}");
+    assert!(
+        kept.ends_with(other) && !kept.contains("fitout.dev"),
+        "{kept}"
+    );
     assert_eq!(pod(&documents(&kept)[0]), pod(&documents(&rendered)[0]));
-    let withdrawn = documents(&offline(&[], &["eject", "--withdraw", "-"], &rendered).ok().stdout);
+    let withdrawn = documents(
+        &offline(&[], &["eject", "--withdraw", "-"], &rendered)
+            .ok()
+            .stdout,
+    );
     assert_eq!(withdrawn[0], documents(WEB)[0]);
     let garbled = rendered.replace(r#"{"v":"#, "garbage");
-    assert_bad_input(offline(&[], &["eject", "--withdraw", "-"], &garbled), "its record is unreadable");
+    assert_bad_input(
+        offline(&[], &["eject", "--withdraw", "-"], &garbled),
+        "its record is unreadable",
+    );
 }
 
 #[test]
@@ -102,15 +148,26 @@ fn what_could_go_wrong_on_leaving_is_said() {
         workload["metadata"]["ownerReferences"] = json!([owner]);
         workload
     };
-    site.server.set_policies(&PLATFORM.replace("spec:", "spec:\n  match: {includeOperatorOwned: true}"));
+    site.server
+        .set_policies(&PLATFORM.replace("spec:", "spec:\n  match: {includeOperatorOwned: true}"));
     site.create(&owned_by("policys", "fitout.dev/v1alpha1"));
     site.create(&owned_by("operators", "example.com/v1"));
-    site.kubectl(&["apply", "-f", "-"], under(PLATFORM, &["render"], WEB).ok().stdout).ok();
+    site.kubectl(
+        &["apply", "-f", "-"],
+        under(PLATFORM, &["render"], WEB).ok().stdout,
+    )
+    .ok();
     let output = site.fitout(&["eject"]).ok();
-    for expected in
-        ["/policys: a policy owns it", "/operators: left out", "/web: its last manifest carried the record"]
-    {
-        assert!(output.stderr.contains(expected), "{expected:?}: {}", output.stderr);
+    for expected in [
+        "/policys: a policy owns it",
+        "/operators: left out",
+        "/web: its last manifest carried the record",
+    ] {
+        assert!(
+            output.stderr.contains(expected),
+            "{expected:?}: {}",
+            output.stderr
+        );
     }
     assert!(
         documents(&output.stdout).len() == 2 && !output.stdout.contains("ownerReferences"),
@@ -124,8 +181,14 @@ fn replacing_with_the_withdrawn_manifest_takes_the_additions_out() {
     let mut site = Site::new(PLATFORM);
     site.kubectl(&["apply", "-f", "-"], WEB).ok();
     site.hooks = None;
-    site.kubectl(&["replace", "-f", "-"], site.fitout(&["eject", "--withdraw"]).ok().stdout).ok();
-    let bare = plane().dry_run(&plane().namespace(), &deployment("web")).json();
+    site.kubectl(
+        &["replace", "-f", "-"],
+        site.fitout(&["eject", "--withdraw"]).ok().stdout,
+    )
+    .ok();
+    let bare = plane()
+        .dry_run(&plane().namespace(), &deployment("web"))
+        .json();
     assert_eq!(site.get(&bare)["spec"], bare["spec"]);
 }
 
@@ -142,12 +205,28 @@ fn opting_out_in_the_ejected_manifest_takes_one_workload_over_with_its_additions
 
 #[test]
 fn input_that_cannot_be_what_was_meant_is_pointed_out() {
-    assert_bad_input(offline(&[], &["eject", "-"], ""), "the input holds no object");
-    let misspelt = offline(&[], &["eject", "-"], &WEB.replace("Deployment", "Deploymnet")).ok();
-    assert!(misspelt.stderr.contains("apps/v1 has no kind \"Deploymnet\""), "{misspelt:?}");
+    assert_bad_input(
+        offline(&[], &["eject", "-"], ""),
+        "the input holds no object",
+    );
+    let misspelt = offline(
+        &[],
+        &["eject", "-"],
+        &WEB.replace("Deployment", "Deploymnet"),
+    )
+    .ok();
+    assert!(
+        misspelt
+            .stderr
+            .contains("apps/v1 has no kind \"Deploymnet\""),
+        "{misspelt:?}"
+    );
     for flag in ["--all-namespaces", "--context=prod", "--kubeconfig=prod"] {
         let output = offline(&[("deploy/web.yaml", WEB)], &["eject", "deploy", flag], "");
-        assert_bad_input(output, "is for workloads in a cluster, not files such as deploy");
+        assert_bad_input(
+            output,
+            "is for workloads in a cluster, not files such as deploy",
+        );
     }
 }
 
@@ -159,5 +238,8 @@ fn withdrawing_from_a_stub_says_that_only_the_stub_is_left() {
         include_str!("../../examples/stargate/stubs.yaml"),
     );
     let withdrawn = offline(&[], &["eject", "--withdraw", "-"], &rendered.ok().stdout).ok();
-    assert!(withdrawn.stderr.contains("so this is only its stub"), "{withdrawn:?}");
+    assert!(
+        withdrawn.stderr.contains("so this is only its stub"),
+        "{withdrawn:?}"
+    );
 }

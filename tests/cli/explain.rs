@@ -8,8 +8,14 @@ use crate::{PLATFORM, WEB, assert_bad_input, offline, policy, under};
 
 fn with_others(platform: &str) -> String {
     let others = [
-        policy("databases", "{match: {kinds: [StatefulSet]}, defaults: {security: {}}}"),
-        policy("proxied", "{defaults: {proxy: {http: 'http://me:canary@proxy:3128'}}}"),
+        policy(
+            "databases",
+            "{match: {kinds: [StatefulSet]}, defaults: {security: {}}}",
+        ),
+        policy(
+            "proxied",
+            "{defaults: {proxy: {http: 'http://me:canary@proxy:3128'}}}",
+        ),
     ];
     format!("{platform}---\n{}", others.join("---\n"))
 }
@@ -20,7 +26,9 @@ fn a_file_is_explained_as_it_would_be_created() {
         "app:1",
         "app:1\n        env: [{name: NO_PROXY, value: mine}]\n      securityContext: {runAsUser: 7}",
     );
-    let text = under(&with_others(PLATFORM), &["explain", "-"], &web).ok().stdout;
+    let text = under(&with_others(PLATFORM), &["explain", "-"], &web)
+        .ok()
+        .stdout;
     for expected in [
         "Deployment default/web\n  Set by fitout\n",
         "\n    spec.template.spec.containers[shipper] (policy platform)\n",
@@ -32,14 +40,22 @@ fn a_file_is_explained_as_it_would_be_created() {
     ] {
         assert!(text.contains(expected), "{expected:?} is not in:\n{text}");
     }
-    assert!(!text.contains("canary") && !text.contains("Warnings"), "{text}");
+    assert!(
+        !text.contains("canary") && !text.contains("Warnings"),
+        "{text}"
+    );
 }
 
 #[test]
 fn a_rendered_file_needs_no_policy_and_shows_what_waits_given_one() {
     let rendered = under(PLATFORM, &["render"], WEB).ok().stdout;
-    let alone = offline(&[("deploy/web", &rendered)], &["explain", "deploy/web"], "").ok().stdout;
-    assert!(alone.contains("containers[shipper] (policy platform)") && !alone.contains("Waiting"), "{alone}");
+    let alone = offline(&[("deploy/web", &rendered)], &["explain", "deploy/web"], "")
+        .ok()
+        .stdout;
+    assert!(
+        alone.contains("containers[shipper] (policy platform)") && !alone.contains("Waiting"),
+        "{alone}"
+    );
     let later = under(
         &policy("platform", "{defaults: {security: {fsGroup: 5}}}"),
         &["explain", "-f", "-"],
@@ -51,8 +67,12 @@ fn a_rendered_file_needs_no_policy_and_shows_what_waits_given_one() {
 
 #[test]
 fn a_rejection_and_an_operators_workload_are_explained() {
-    let rejected =
-        under(PLATFORM, &["explain", "-", "-o", "json"], &WEB.replace("name: app", "name: shipper")).json();
+    let rejected = under(
+        PLATFORM,
+        &["explain", "-", "-o", "json"],
+        &WEB.replace("name: app", "name: shipper"),
+    )
+    .json();
     assert_eq!(
         (&rejected[0]["set"], &rejected[0]["violations"][0]["when"]),
         (&json!([]), &json!("rejected"))
@@ -62,8 +82,14 @@ fn a_rejection_and_an_operators_workload_are_explained() {
         "name: web\n  ownerReferences: [{apiVersion: a/v1, kind: A, name: a, uid: a, controller: true}]",
     );
     let text = under(PLATFORM, &["explain", "-"], &owned).ok().stdout;
-    assert!(text.contains("platform: the workload has a controller"), "{text}");
-    assert_bad_input(offline(&[], &["explain", "deploy/web.yaml"], ""), "cannot read deploy/web.yaml");
+    assert!(
+        text.contains("platform: the workload has a controller"),
+        "{text}"
+    );
+    assert_bad_input(
+        offline(&[], &["explain", "deploy/web.yaml"], ""),
+        "cannot read deploy/web.yaml",
+    );
 }
 
 #[test]
@@ -71,8 +97,12 @@ fn a_live_workload_is_explained() {
     let site = Site::new(PLATFORM);
     site.create(&deployment("web"));
     let newer = with_others(&PLATFORM.replace("shipper:1", "shipper:2"));
-    let explained =
-        &site.fitout_with(&["explain", "deploy/web", "--policy", "-", "-o", "json"], &newer).json()[0];
+    let explained = &site
+        .fitout_with(
+            &["explain", "deploy/web", "--policy", "-", "-o", "json"],
+            &newer,
+        )
+        .json()[0];
     let has = |list: &str, item| explained[list].as_array().unwrap().contains(&item);
     assert!(has(
         "set",
@@ -83,7 +113,10 @@ fn a_live_workload_is_explained() {
         json!({"action": "change", "field": "spec.template.spec.containers[shipper]", "policy": "platform"})
     ));
     assert_eq!(
-        (&explained["notMatched"][0]["policy"], &explained["warnings"]),
+        (
+            &explained["notMatched"][0]["policy"],
+            &explained["warnings"]
+        ),
         (&json!("databases"), &json!([]))
     );
 }
@@ -93,18 +126,46 @@ fn an_author_who_may_not_read_policies_still_gets_the_record() {
     let plane = plane();
     let site = Site::new(PLATFORM);
     site.create(&deployment("web"));
-    site.kubectl(&["create", "serviceaccount", "author"], "").ok();
-    site.kubectl(&["create", "role", "author", "--verb=get", "--resource=deployments"], "").ok();
+    site.kubectl(&["create", "serviceaccount", "author"], "")
+        .ok();
+    site.kubectl(
+        &[
+            "create",
+            "role",
+            "author",
+            "--verb=get",
+            "--resource=deployments",
+        ],
+        "",
+    )
+    .ok();
     let account = format!("--serviceaccount={}:author", site.namespace);
-    site.kubectl(&["create", "rolebinding", "author", "--role=author", &account], "").ok();
+    site.kubectl(
+        &["create", "rolebinding", "author", "--role=author", &account],
+        "",
+    )
+    .ok();
     let kubeconfig = plane.kubeconfig_of(&site.namespace, "author");
     let output = support::eventually("the binding to hold", || {
-        let output = site.fitout(&["explain", "deploy/web", "--kubeconfig", kubeconfig.to_str().unwrap()]);
-        if output.code == Some(0) { Ok(output) } else { Err(output.stderr) }
+        let output = site.fitout(&[
+            "explain",
+            "deploy/web",
+            "--kubeconfig",
+            kubeconfig.to_str().unwrap(),
+        ]);
+        if output.code == Some(0) {
+            Ok(output)
+        } else {
+            Err(output.stderr)
+        }
     });
-    assert!(output.stderr.contains("cannot list the cluster's policies"), "{output:#?}");
     assert!(
-        output.stdout.contains("only the record is shown") && output.stdout.contains("containers[shipper]"),
+        output.stderr.contains("cannot list the cluster's policies"),
+        "{output:#?}"
+    );
+    assert!(
+        output.stdout.contains("only the record is shown")
+            && output.stdout.contains("containers[shipper]"),
         "{output:#?}"
     );
 }

@@ -22,9 +22,15 @@ pub struct Site {
 
 impl Site {
     pub fn new(policies: &str) -> Site {
-        let (namespace, server) =
-            (plane().labelled_namespace(json!({"team": "shop"})), Fitout::with_policies(policies));
-        Site { hooks: Some(plane().register(&server, &[&namespace])), namespace, server }
+        let (namespace, server) = (
+            plane().labelled_namespace(json!({"team": "shop"})),
+            Fitout::with_policies(policies),
+        );
+        Site {
+            hooks: Some(plane().register(&server, &[&namespace])),
+            namespace,
+            server,
+        }
     }
 
     pub fn create(&self, object: &Value) -> Value {
@@ -32,7 +38,9 @@ impl Site {
     }
 
     pub fn path(&self, object: &Value) -> String {
-        let name = object["metadata"]["name"].as_str().expect("the object has a name");
+        let name = object["metadata"]["name"]
+            .as_str()
+            .expect("the object has a name");
         format!("{}/{name}", collection(&self.namespace, object))
     }
 
@@ -48,7 +56,10 @@ impl Site {
     pub fn fitout_with(&self, args: &[&str], input: &str) -> Output {
         let mut command = support::fitout();
         support::run(
-            command.env("KUBECONFIG", &plane().kubeconfig).args(args).args(["-n", &self.namespace]),
+            command
+                .env("KUBECONFIG", &plane().kubeconfig)
+                .args(args)
+                .args(["-n", &self.namespace]),
             input,
         )
     }

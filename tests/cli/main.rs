@@ -16,6 +16,7 @@ mod rollout;
 mod yaml;
 
 use serde_json::Value;
+
 use support::{Output, Scratch};
 
 /// Adds ids and a sidecar, and reserves a name.
@@ -61,17 +62,24 @@ fn offline(files: &[(&str, &str)], args: &[&str], input: &str) -> Output {
     for (name, text) in files {
         folder.write(name, text);
     }
-    support::run(support::fitout().current_dir(folder.path()).args(args), input)
+    support::run(
+        support::fitout().current_dir(folder.path()).args(args),
+        input,
+    )
 }
 
 /// Runs a command on standard input, under these policies.
 fn under(policies: &str, args: &[&str], input: &str) -> Output {
-    offline(&[("policy.yaml", policies)], &[args, &["--policy", "policy.yaml"]].concat(), input)
+    offline(
+        &[("policy.yaml", policies)],
+        &[args, &["--policy", "policy.yaml"]].concat(),
+        input,
+    )
 }
 
 fn documents(text: &str) -> Vec<Value> {
-    let documents = fitout::cli::documents::parse(text).expect("the text is YAML");
-    documents.iter().map(fitout::workload::Json::to_value).collect()
+    let documents = fitout::cli::input::documents::parse(text).expect("the text is YAML");
+    documents.iter().map(fitout::json::Json::to_value).collect()
 }
 
 fn pod(workload: &Value) -> &Value {
@@ -91,5 +99,9 @@ fn container_names(workload: &Value) -> Vec<&str> {
 #[track_caller]
 fn assert_bad_input(output: Output, message: &str) {
     let output = output.fails_with(message);
-    assert_eq!((output.code, output.stdout.as_str()), (Some(2), ""), "{output:#?}");
+    assert_eq!(
+        (output.code, output.stdout.as_str()),
+        (Some(2), ""),
+        "{output:#?}"
+    );
 }

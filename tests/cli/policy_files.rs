@@ -7,8 +7,8 @@ use crate::support::Scratch;
 use crate::{PLATFORM, WEB, assert_bad_input, offline, policy, under};
 
 fn names(path: &Path) -> Vec<String> {
-    let policies =
-        fitout::cli::policy_files::load_followed(&[path.into()], "default").expect("the policies load");
+    let policies = fitout::cli::input::policy_files::load_followed(&[path.into()], "default")
+        .expect("the policies load");
     policies.iter().map(|policy| policy.name().into()).collect()
 }
 
@@ -37,7 +37,11 @@ fn other_objects_and_an_editors_lock_may_stand_beside_policies() {
 #[test]
 fn a_refusal_gives_file_line_and_field() {
     for (from, to, message) in [
-        ("metadata: {name: platform}\n", "", "policy.yaml:1: missing field `metadata`"),
+        (
+            "metadata: {name: platform}\n",
+            "",
+            "policy.yaml:1: missing field `metadata`",
+        ),
         (
             "security: {}",
             "security: {runAsUsr: 1}",
@@ -53,10 +57,21 @@ fn a_refusal_gives_file_line_and_field() {
             "shipper:1'},\n      {name: b, image: b, imag: x}]",
             "policy.yaml:8: spec.defaults.sidecars[1].imag",
         ),
-        ("fitout.dev/", "fitout.io/", "policy.yaml:1: apiVersion: must be fitout.dev/v1alpha1"),
-        ("ClusterWorkloadPolicy", "Policy", "policy.yaml:2: kind: must be"),
+        (
+            "fitout.dev/",
+            "fitout.io/",
+            "policy.yaml:1: apiVersion: must be fitout.dev/v1alpha1",
+        ),
+        (
+            "ClusterWorkloadPolicy",
+            "Policy",
+            "policy.yaml:2: kind: must be",
+        ),
     ] {
-        assert_bad_input(under(&PLATFORM.replace(from, to), &["render"], WEB), message);
+        assert_bad_input(
+            under(&PLATFORM.replace(from, to), &["render"], WEB),
+            message,
+        );
     }
 }
 
@@ -74,8 +89,11 @@ fn a_key_with_dots_is_found_on_its_line() {
 
 #[test]
 fn a_policy_defined_twice_is_refused() {
-    let output =
-        offline(&[("p/a.yaml", PLATFORM), ("p/b.yaml", PLATFORM)], &["render", "--policy", "p"], WEB);
+    let output = offline(
+        &[("p/a.yaml", PLATFORM), ("p/b.yaml", PLATFORM)],
+        &["render", "--policy", "p"],
+        WEB,
+    );
     assert_bad_input(
         output,
         "p/b.yaml:3: metadata.name: ClusterWorkloadPolicy platform is also defined in p/a.yaml",
@@ -85,32 +103,60 @@ fn a_policy_defined_twice_is_refused() {
 #[test]
 fn a_file_without_a_policy_is_refused() {
     for text in ["", WEB] {
-        assert_bad_input(under(text, &["check"], WEB), "policy.yaml holds no ClusterWorkloadPolicy");
+        assert_bad_input(
+            under(text, &["check"], WEB),
+            "policy.yaml holds no ClusterWorkloadPolicy",
+        );
     }
 }
 
 #[test]
 fn a_key_that_comes_twice_is_refused_but_one_that_overrides_a_merge_is_not() {
     let twice = format!("{PLATFORM}  rules:\n    images: {{forbidLatest: true}}\n");
-    assert_bad_input(under(&twice, &["check"], WEB), "policy.yaml:10: the key \"rules\" comes twice");
-    let sidecars = "[&first {name: a, image: 's:1', args: [x, '1', x, '2']}, {<<: *first, name: b}]";
-    under(&policy("merged", &format!("{{defaults: {{sidecars: {sidecars}}}}}")), &["check"], WEB).ok();
+    assert_bad_input(
+        under(&twice, &["check"], WEB),
+        "policy.yaml:10: the key \"rules\" comes twice",
+    );
+    let sidecars =
+        "[&first {name: a, image: 's:1', args: [x, '1', x, '2']}, {<<: *first, name: b}]";
+    under(
+        &policy("merged", &format!("{{defaults: {{sidecars: {sidecars}}}}}")),
+        &["check"],
+        WEB,
+    )
+    .ok();
 }
 
 #[test]
 fn a_folder_without_a_policy_is_refused_beside_other_policies_too() {
     let files = [("a.yaml", PLATFORM), ("more/policy.yaml.txt", PLATFORM)];
-    let output = offline(&files, &["check", "--policy", "a.yaml", "--policy", "more"], WEB);
-    assert_bad_input(output, "more holds no ClusterWorkloadPolicy or WorkloadPolicy");
+    let output = offline(
+        &files,
+        &["check", "--policy", "a.yaml", "--policy", "more"],
+        WEB,
+    );
+    assert_bad_input(
+        output,
+        "more holds no ClusterWorkloadPolicy or WorkloadPolicy",
+    );
 }
 
 #[test]
 fn an_empty_namespace_is_no_namespace_and_a_malformed_one_is_refused() {
     let local = |namespace: &str| {
-        policy(&format!("local, namespace: '{namespace}'"), "{rules: {require: {labels: [team]}}}")
-            .replace("Cluster", "")
+        policy(
+            &format!("local, namespace: '{namespace}'"),
+            "{rules: {require: {labels: [team]}}}",
+        )
+        .replace("Cluster", "")
     };
     let output = under(&local(""), &["check"], WEB);
-    assert!(output.code == Some(1) && output.stdout.contains("required by policy local"), "{output:?}");
-    assert_bad_input(under(&local("Shop"), &["check"], WEB), "policy.yaml:3: metadata.namespace: must be");
+    assert!(
+        output.code == Some(1) && output.stdout.contains("required by policy local"),
+        "{output:?}"
+    );
+    assert_bad_input(
+        under(&local("Shop"), &["check"], WEB),
+        "policy.yaml:3: metadata.namespace: must be",
+    );
 }

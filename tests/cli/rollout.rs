@@ -26,14 +26,22 @@ impl Fleet {
     /// Healthy Deployments with version 1 of the sidecar.
     fn new(size: usize) -> Fleet {
         let site = Site::new(PLATFORM);
-        let workloads = (0..size).map(|index| site.create(&deployment(&format!("web-{index}")))).collect();
+        let workloads = (0..size)
+            .map(|index| site.create(&deployment(&format!("web-{index}"))))
+            .collect();
         let fleet = Fleet { site, workloads };
         fleet.report(&fleet.unreported());
         fleet
     }
 
     fn stored(&self) -> Vec<Value> {
-        let list = plane().api.get(&support::collection(&self.site.namespace, &self.workloads[0])).json();
+        let list = plane()
+            .api
+            .get(&support::collection(
+                &self.site.namespace,
+                &self.workloads[0],
+            ))
+            .json();
         let mut items = list["items"].as_array().cloned().unwrap_or_default();
         for item in &mut items {
             (item["apiVersion"], item["kind"]) = (json!("apps/v1"), json!("Deployment"));
@@ -54,8 +62,11 @@ impl Fleet {
     /// As the Deployment controller would, where the tag `bad` cannot be pulled.
     fn report(&self, workloads: &[Value]) {
         for workload in workloads {
-            let (available, reason) =
-                if tag(workload) == "bad" { (0, "ProgressDeadlineExceeded") } else { (1, "Fine") };
+            let (available, reason) = if tag(workload) == "bad" {
+                (0, "ProgressDeadlineExceeded")
+            } else {
+                (1, "Fine")
+            };
             let status = json!({
                 "observedGeneration": workload["metadata"]["generation"],
                 "replicas": 1, "updatedReplicas": 1, "readyReplicas": available, "availableReplicas": available,
@@ -63,7 +74,10 @@ impl Fleet {
             });
             plane()
                 .api
-                .patch(&format!("{}/status", self.site.path(workload)), &json!({"status": status}))
+                .patch(
+                    &format!("{}/status", self.site.path(workload)),
+                    &json!({"status": status}),
+                )
                 .json();
         }
     }
@@ -71,8 +85,10 @@ impl Fleet {
     /// Runs a rollout beside `controller`.
     fn roll(&self, args: &[&str], controller: impl FnOnce(&dyn Fn() -> bool)) -> Output {
         std::thread::scope(|scope| {
-            let rollout =
-                scope.spawn(|| self.site.fitout_with(&[&["rollout", "--timeout=2m"], args].concat(), "y\n"));
+            let rollout = scope.spawn(|| {
+                self.site
+                    .fitout_with(&[&["rollout", "--timeout=2m"], args].concat(), "y\n")
+            });
             controller(&|| rollout.is_finished());
             rollout.join().expect("the command ran")
         })
@@ -100,7 +116,10 @@ fn the_first_rolls_alone_and_the_rest_a_few_at_a_time() {
         }
     });
     assert!(output.ok().stdout.ends_with("5 workloads rolled out\n"));
-    assert_eq!(fleet.site.fitout(&["rollout"]).ok().stdout, "0 workloads to restart\n");
+    assert_eq!(
+        fleet.site.fitout(&["rollout"]).ok().stdout,
+        "0 workloads to restart\n"
+    );
 }
 
 #[test]
@@ -108,9 +127,14 @@ fn a_failure_stops_it_and_running_it_again_spreads_nothing_until_the_policy_is_m
     let fleet = Fleet::new(3);
     fleet.site.server.set_policies(&with_shipper("bad"));
     for _ in 0..2 {
-        let output = fleet.roll_to_the_end(&["--yes"]).fails_with("stopped with 2 workloads untouched");
+        let output = fleet
+            .roll_to_the_end(&["--yes"])
+            .fails_with("stopped with 2 workloads untouched");
         assert!(
-            output.code == Some(1) && output.stdout.contains("web-0: its progress deadline has passed"),
+            output.code == Some(1)
+                && output
+                    .stdout
+                    .contains("web-0: its progress deadline has passed"),
             "{output:#?}"
         );
         assert_eq!(fleet.tags(), "bad 1 1");
@@ -129,7 +153,9 @@ fn a_workload_that_never_gets_healthy_stops_it_at_the_timeout() {
         .fitout(&["rollout", "--yes", "--timeout=1s"])
         .fails_with("stopped with 1 workload untouched");
     assert!(
-        output.stdout.contains("not healthy after 1s: its controller has not seen the change"),
+        output
+            .stdout
+            .contains("not healthy after 1s: its controller has not seen the change"),
         "{output:#?}"
     );
     assert_eq!(fleet.tags(), "2 1");
@@ -141,14 +167,30 @@ fn nothing_is_restarted_without_a_yes() {
     let site = &fleet.site;
     site.server.set_policies(&with_shipper("2"));
     let before = fleet.stored();
-    let listed =
-        format!("restart  Deployment {}/web-0: policy platform\n1 workload to restart\n", site.namespace);
-    assert_eq!(site.fitout(&["rollout", "--dry-run", "--yes"]).ok().stdout, listed);
-    assert!(
-        site.fitout_with(&["rollout"], "\n").ok().stderr.ends_with("[y/N] fitout: nothing was restarted\n")
+    let listed = format!(
+        "restart  Deployment {}/web-0: policy platform\n1 workload to restart\n",
+        site.namespace
     );
-    assert_eq!(site.fitout(&["rollout"]).fails_with("use --yes or --dry-run").code, Some(2));
-    assert_bad_input(site.fitout(&["rollout", "--policy", "platform.yaml"]), "takes a policy's name here");
+    assert_eq!(
+        site.fitout(&["rollout", "--dry-run", "--yes"]).ok().stdout,
+        listed
+    );
+    assert!(
+        site.fitout_with(&["rollout"], "\n")
+            .ok()
+            .stderr
+            .ends_with("[y/N] fitout: nothing was restarted\n")
+    );
+    assert_eq!(
+        site.fitout(&["rollout"])
+            .fails_with("use --yes or --dry-run")
+            .code,
+        Some(2)
+    );
+    assert_bad_input(
+        site.fitout(&["rollout", "--policy", "platform.yaml"]),
+        "takes a policy's name here",
+    );
     assert_eq!(fleet.stored(), before);
 }
 
@@ -159,23 +201,39 @@ fn paused_workloads_and_other_policies_workloads_are_left_alone() {
     let mut manual = stateful_set("manual");
     manual["spec"]["updateStrategy"] = json!({"type": "OnDelete"});
     site.create(&manual);
-    plane().api.patch(&site.path(&fleet.workloads[0]), &json!({"spec": {"paused": true}})).json();
     plane()
         .api
-        .patch(&site.path(&fleet.workloads[2]), &json!({"metadata": {"labels": {"zoned": "yes"}}}))
+        .patch(
+            &site.path(&fleet.workloads[0]),
+            &json!({"spec": {"paused": true}}),
+        )
         .json();
-    let zones =
-        policy("zones", "{match: {selector: {matchLabels: {zoned: 'yes'}}}, defaults: {spread: [zone]}}");
-    site.server.set_policies(&format!("{}---\n{zones}", with_shipper("2")));
+    plane()
+        .api
+        .patch(
+            &site.path(&fleet.workloads[2]),
+            &json!({"metadata": {"labels": {"zoned": "yes"}}}),
+        )
+        .json();
+    let zones = policy(
+        "zones",
+        "{match: {selector: {matchLabels: {zoned: 'yes'}}}, defaults: {spread: [zone]}}",
+    );
+    site.server
+        .set_policies(&format!("{}---\n{zones}", with_shipper("2")));
 
     fleet.roll_to_the_end(&["--policy", "zones"]).ok();
     assert_eq!(fleet.tags(), "1 1 2");
     let output = fleet.roll_to_the_end(&[]).ok().stdout;
     assert!(
-        output.contains("web-0: it is paused") && output.contains("manual: its update strategy is OnDelete"),
+        output.contains("web-0: it is paused")
+            && output.contains("manual: its update strategy is OnDelete"),
         "{output}"
     );
-    assert_eq!((fleet.tags().as_str(), restarted_at(&site.get(&manual))), ("1 2 2", &Value::Null));
+    assert_eq!(
+        (fleet.tags().as_str(), restarted_at(&site.get(&manual))),
+        ("1 2 2", &Value::Null)
+    );
 }
 
 #[test]
@@ -189,9 +247,20 @@ fn a_cron_job_is_updated_without_waiting_and_a_job_is_never_touched() {
         "CronJob",
         json!({"schedule": "@daily", "jobTemplate": {"spec": {"template": template}}}),
     ));
-    site.server.set_policies(&policy("batch", "{match: {kinds: [Job, CronJob]}, defaults: {security: {}}}"));
-    assert!(site.fitout(&["rollout", "--yes"]).ok().stdout.ends_with("1 workload rolled out\n"));
-    assert_eq!(pod(&site.get(&cron_job)["spec"]["jobTemplate"])["securityContext"]["runAsUser"], 1000);
+    site.server.set_policies(&policy(
+        "batch",
+        "{match: {kinds: [Job, CronJob]}, defaults: {security: {}}}",
+    ));
+    assert!(
+        site.fitout(&["rollout", "--yes"])
+            .ok()
+            .stdout
+            .ends_with("1 workload rolled out\n")
+    );
+    assert_eq!(
+        pod(&site.get(&cron_job)["spec"]["jobTemplate"])["securityContext"]["runAsUser"],
+        1000
+    );
     assert_eq!(site.get(&job), job);
 }
 
@@ -199,7 +268,10 @@ fn a_cron_job_is_updated_without_waiting_and_a_job_is_never_touched() {
 fn a_restart_that_admission_would_refuse_is_reported() {
     let fleet = Fleet::new(1);
     let rule = policy("images", "{rules: {images: {forbidLatest: true}}}");
-    fleet.site.server.set_policies(&format!("{}---\n{rule}", with_shipper("latest")));
+    fleet
+        .site
+        .server
+        .set_policies(&format!("{}---\n{rule}", with_shipper("latest")));
     let output = fleet.site.fitout(&["rollout", "--yes"]);
     assert!(
         output.code == Some(1)
@@ -217,8 +289,19 @@ fn what_its_author_broke_after_an_earlier_run_holds_up_no_other() {
     fleet.roll_to_the_end(&[]).ok();
     // Field managers' times are whole seconds.
     std::thread::sleep(std::time::Duration::from_secs(1));
-    fleet.site.kubectl(&["set", "image", "deploy/web-0", "app=broken"], "").ok();
-    let output = fleet.site.fitout(&["rollout", "--dry-run", "--policy=platfrom"]).ok();
+    fleet
+        .site
+        .kubectl(&["set", "image", "deploy/web-0", "app=broken"], "")
+        .ok();
+    let output = fleet
+        .site
+        .fitout(&["rollout", "--dry-run", "--policy=platfrom"])
+        .ok();
     assert_eq!(output.stdout, "0 workloads to restart\n");
-    assert!(output.stderr.contains("no restart would bring anything from a policy platfrom"), "{output:?}");
+    assert!(
+        output
+            .stderr
+            .contains("no restart would bring anything from a policy platfrom"),
+        "{output:?}"
+    );
 }

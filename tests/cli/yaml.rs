@@ -1,7 +1,8 @@
 //! Reading and writing, judged by real kubectl.
 
-use fitout::cli::{documents, yaml};
-use fitout::workload::Json;
+use fitout::cli::input::documents;
+use fitout::json::Json;
+use fitout::yaml;
 use serde_json::{Value, json};
 
 use crate::support::{self, Clients, Output};
@@ -9,22 +10,33 @@ use crate::support::{self, Clients, Output};
 const HEAD: &str = "apiVersion: example.com/v1\nkind: Sample\nmetadata: {name: sample}\n";
 
 fn kubectl(text: &str) -> Output {
-    Clients::new("/dev/null").kubectl_with(&["label", "--local", "-f", "-", "absent-", "-o", "json"], text)
+    Clients::new("/dev/null").kubectl_with(
+        &["label", "--local", "-f", "-", "absent-", "-o", "json"],
+        text,
+    )
 }
 
 fn kubectl_objects(text: &str) -> Vec<Value> {
     let output = kubectl(text).ok().stdout;
     let objects = serde_json::Deserializer::from_str(&output).into_iter::<Value>();
-    objects.map(|object| object.expect("kubectl prints JSON")).collect()
+    objects
+        .map(|object| object.expect("kubectl prints JSON"))
+        .collect()
 }
 
 /// The `data` of each document as kubectl reads it.
 fn kubectl_reads(text: &str) -> Vec<Value> {
-    kubectl_objects(text).iter().map(|object| object["data"].clone()).collect()
+    kubectl_objects(text)
+        .iter()
+        .map(|object| object["data"].clone())
+        .collect()
 }
 
 fn we_read(text: &str) -> Vec<Value> {
-    crate::documents(text).iter().map(|document| document["data"].clone()).collect()
+    crate::documents(text)
+        .iter()
+        .map(|document| document["data"].clone())
+        .collect()
 }
 
 #[track_caller]
@@ -37,14 +49,20 @@ fn assert_same_items(ours: &[Value], theirs: &[Value], cases: &[impl std::fmt::D
 
 #[track_caller]
 fn assert_read_alike(cases: &[impl AsRef<str> + std::fmt::Debug]) {
-    let text: String = cases.iter().map(|case| format!("---\n{HEAD}data: {}\n", case.as_ref())).collect();
+    let text: String = cases
+        .iter()
+        .map(|case| format!("---\n{HEAD}data: {}\n", case.as_ref()))
+        .collect();
     assert_same_items(&we_read(&text), &kubectl_reads(&text), cases);
 }
 
 #[test]
 fn a_file_mode_is_octal_and_yes_is_true_unless_quoted() {
     let text = format!("{HEAD}data: [0644, '0644', yes, 'yes', Off, n]");
-    assert_eq!(we_read(&text), [json!([420, "0644", true, "yes", false, false])]);
+    assert_eq!(
+        we_read(&text),
+        [json!([420, "0644", true, "yes", false, false])]
+    );
 }
 
 #[test]
@@ -59,11 +77,17 @@ fn scalars_mean_what_they_mean_to_kubectl() {
 fn generated_numerals_mean_what_they_mean_to_kubectl() {
     let mut random = fastrand::Rng::with_seed(7);
     let mut numeral = || -> String {
-        (0..random.usize(2..6)).map(|_| char::from(random.choice(*b"00112789__..+-exXob").unwrap())).collect()
+        (0..random.usize(2..6))
+            .map(|_| char::from(random.choice(*b"00112789__..+-exXob").unwrap()))
+            .collect()
     };
     let mut cases: Vec<_> = (0..1500).map(|_| numeral()).collect();
     // Go and Rust print huge floats differently.
-    cases.retain(|case| case.replace('_', "").parse::<f64>().map_or(true, |number| number.abs() < 1e15));
+    cases.retain(|case| {
+        case.replace('_', "")
+            .parse::<f64>()
+            .map_or(true, |number| number.abs() < 1e15)
+    });
     assert_read_alike(&cases);
 }
 
@@ -102,7 +126,10 @@ fn what_kubectl_refuses_is_refused_with_its_line() {
     for (data, message) in [
         (".inf", ":4: Kubernetes has no infinite number"),
         ("{~: 1}", ":4: a key must be"),
-        ("{{ .Values.name }}", ":4: a key must be a string, a number or a boolean; is this an unrendered"),
+        (
+            "{{ .Values.name }}",
+            ":4: a key must be a string, a number or a boolean; is this an unrendered",
+        ),
         ("{<<: 1}", ":4: << takes a mapping"),
         ("&a [*a]", ":4: an alias stands inside its own anchor"),
         ("*nowhere", ":4: invalid YAML"),
@@ -119,8 +146,13 @@ fn what_kubectl_refuses_is_refused_with_its_line() {
 
 #[test]
 fn what_kubectl_would_drop_in_silence_is_refused() {
-    let error = documents::parse("a: 1\n...\nb: 2\n").unwrap_err().to_string();
-    assert!(error.contains(":3: kubectl would ignore everything from here"), "{error}");
+    let error = documents::parse("a: 1\n...\nb: 2\n")
+        .unwrap_err()
+        .to_string();
+    assert!(
+        error.contains(":3: kubectl would ignore everything from here"),
+        "{error}"
+    );
 }
 
 fn awkward_text(random: &mut fastrand::Rng) -> String {
@@ -182,16 +214,28 @@ fn awkward_text(random: &mut fastrand::Rng) -> String {
         "\u{2028}",
         "\u{feff}",
     ];
-    let text: String = (0..random.usize(..5)).map(|_| PIECES[random.usize(..PIECES.len())]).collect();
+    let text: String = (0..random.usize(..5))
+        .map(|_| PIECES[random.usize(..PIECES.len())])
+        .collect();
     text.repeat(if random.u8(..50) == 0 { 300 } else { 1 })
 }
 
 fn awkward_value(random: &mut fastrand::Rng, depth: u8) -> Value {
     match random.u8(if depth == 0 { 2..10 } else { 0..5 }) {
-        0 => (0..random.u8(..4)).map(|_| awkward_value(random, depth - 1)).collect(),
-        1 => (0..random.u8(..4)).map(|_| (awkward_text(random), awkward_value(random, depth - 1))).collect(),
+        0 => (0..random.u8(..4))
+            .map(|_| awkward_value(random, depth - 1))
+            .collect(),
+        1 => (0..random.u8(..4))
+            .map(|_| (awkward_text(random), awkward_value(random, depth - 1)))
+            .collect(),
         2 => random
-            .choice([json!(null), json!(true), json!(-7), json!(0.25), json!(1.5e-9)])
+            .choice([
+                json!(null),
+                json!(true),
+                json!(-7),
+                json!(0.25),
+                json!(1.5e-9),
+            ])
             .unwrap_or_default(),
         _ => awkward_text(random).into(),
     }
@@ -201,9 +245,14 @@ fn awkward_value(random: &mut fastrand::Rng, depth: u8) -> Value {
 fn kubectl_reads_back_whatever_is_written() {
     let mut random = fastrand::Rng::with_seed(11);
     let values: Vec<_> = (0..3000).map(|_| awkward_value(&mut random, 3)).collect();
-    let sample =
-        |data| json!({"apiVersion": "v1", "kind": "Sample", "metadata": {"name": "a"}, "data": data});
-    let text = yaml::to_stream(&values.iter().map(sample).map(Json::from).collect::<Vec<_>>());
+    let sample = |data| json!({"apiVersion": "v1", "kind": "Sample", "metadata": {"name": "a"}, "data": data});
+    let text = yaml::to_stream(
+        &values
+            .iter()
+            .map(sample)
+            .map(Json::from)
+            .collect::<Vec<_>>(),
+    );
     assert_same_items(&kubectl_reads(&text), &values, &values);
     assert_same_items(&we_read(&text), &values, &values);
 }
@@ -218,7 +267,10 @@ fn output_is_in_kubectls_style_and_quotes_only_what_it_must() {
 #[ignore = "needs the corpus"]
 fn the_corpus_is_read_and_written_as_kubectl_reads_it() {
     let files = support::corpus_workloads();
-    let texts: Vec<_> = files.iter().map(|file| std::fs::read_to_string(file).unwrap()).collect();
+    let texts: Vec<_> = files
+        .iter()
+        .map(|file| std::fs::read_to_string(file).unwrap())
+        .collect();
     let text = texts.join("\n---\n");
     let theirs = kubectl_objects(&text);
     let written = yaml::to_stream(&documents::parse(&text).unwrap());

@@ -1,6 +1,6 @@
 //! What the chart renders.
 
-use fitout::cli::documents;
+use fitout::cli::input::documents;
 use serde_json::{Value, json};
 
 use crate::install::chart;
@@ -9,7 +9,15 @@ use crate::support::{Clients, ControlPlane, Output};
 fn template(values: &Value) -> Output {
     let clients = Clients::new("/dev/null");
     let values = clients.home.write("values.json", values.to_string());
-    clients.helm(&["template", "fitout", &chart(), "-n", "own", "--values", &values.to_string_lossy()])
+    clients.helm(&[
+        "template",
+        "fitout",
+        &chart(),
+        "-n",
+        "own",
+        "--values",
+        &values.to_string_lossy(),
+    ])
 }
 
 fn render(values: Value) -> Vec<Value> {
@@ -18,7 +26,11 @@ fn render(values: Value) -> Vec<Value> {
 }
 
 fn of_kind<'a>(objects: &'a [Value], kind: &'a str) -> impl Iterator<Item = &'a Value> {
-    objects.iter().filter(move |object| object["kind"].as_str().is_some_and(|own| own.ends_with(kind)))
+    objects.iter().filter(move |object| {
+        object["kind"]
+            .as_str()
+            .is_some_and(|own| own.ends_with(kind))
+    })
 }
 
 fn items(list: &Value) -> &[Value] {
@@ -28,20 +40,32 @@ fn items(list: &Value) -> &[Value] {
 /// The resources that the two workload webhooks are registered for.
 fn registered(values: Value) -> Vec<Value> {
     let objects = render(values);
-    let rules: Vec<_> =
-        of_kind(&objects, "WebhookConfiguration").map(|found| &found["webhooks"][0]["rules"]).collect();
+    let rules: Vec<_> = of_kind(&objects, "WebhookConfiguration")
+        .map(|found| &found["webhooks"][0]["rules"])
+        .collect();
     assert_eq!(rules[0], rules[1]);
-    items(rules[0]).iter().flat_map(|rule| items(&rule["resources"])).cloned().collect()
+    items(rules[0])
+        .iter()
+        .flat_map(|rule| items(&rule["resources"]))
+        .cloned()
+        .collect()
 }
 
 /// Who may do what to Secrets: the role's namespace, the verbs and the names.
 fn secret_rights(values: Value) -> Vec<Value> {
     let objects = render(values);
-    let rules =
-        of_kind(&objects, "Role").flat_map(|role| items(&role["rules"]).iter().map(move |rule| (role, rule)));
-    let on_secrets = rules.filter(|(_, rule)| items(&rule["resources"]).contains(&json!("secrets")));
+    let rules = of_kind(&objects, "Role")
+        .flat_map(|role| items(&role["rules"]).iter().map(move |rule| (role, rule)));
+    let on_secrets =
+        rules.filter(|(_, rule)| items(&rule["resources"]).contains(&json!("secrets")));
     on_secrets
-        .map(|(role, rule)| json!([role["metadata"]["namespace"], rule["verbs"], rule["resourceNames"]]))
+        .map(|(role, rule)| {
+            json!([
+                role["metadata"]["namespace"],
+                rule["verbs"],
+                rule["resourceNames"]
+            ])
+        })
         .collect()
 }
 
@@ -52,22 +76,46 @@ fn both_webhooks_fail_closed_on_writes_of_two_kinds_outside_our_own_and_the_syst
     for configuration in &configurations {
         let webhook = &configuration["webhooks"][0];
         assert_eq!(configuration["metadata"]["name"], "zzz-fitout");
-        assert_eq!((&webhook["failurePolicy"], &webhook["timeoutSeconds"]), (&json!("Fail"), &json!(5)));
-        assert_eq!(webhook["rules"][0]["operations"], json!(["CREATE", "UPDATE"]));
+        assert_eq!(
+            (&webhook["failurePolicy"], &webhook["timeoutSeconds"]),
+            (&json!("Fail"), &json!(5))
+        );
+        assert_eq!(
+            webhook["rules"][0]["operations"],
+            json!(["CREATE", "UPDATE"])
+        );
         let excluded = json!({"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": ["kube-system", "own"]});
-        assert_eq!(webhook["namespaceSelector"], json!({"matchExpressions": [excluded]}));
+        assert_eq!(
+            webhook["namespaceSelector"],
+            json!({"matchExpressions": [excluded]})
+        );
         assert!(webhook["clientConfig"]["caBundle"].is_null());
     }
-    assert_eq!(configurations[0]["webhooks"][0]["reinvocationPolicy"], "Never");
+    assert_eq!(
+        configurations[0]["webhooks"][0]["reinvocationPolicy"],
+        "Never"
+    );
     assert_eq!(registered(json!({})), ["deployments", "statefulsets"]);
     let all = json!({"webhook": {"extraKinds": ["Job", "DaemonSet", "CronJob"]}});
-    assert_eq!(registered(all), ["deployments", "statefulsets", "daemonsets", "cronjobs", "jobs"]);
+    assert_eq!(
+        registered(all),
+        [
+            "deployments",
+            "statefulsets",
+            "daemonsets",
+            "cronjobs",
+            "jobs"
+        ]
+    );
     assert_eq!(render(json!({})), objects, "rendering is repeatable");
 }
 
 #[test]
 fn only_the_options_that_need_them_grant_rights_over_other_peoples_secrets() {
-    let own = [json!(["own", ["create"], null]), json!(["own", ["list", "watch", "update"], ["fitout-tls"]])];
+    let own = [
+        json!(["own", ["create"], null]),
+        json!(["own", ["list", "watch", "update"], ["fitout-tls"]]),
+    ];
     assert_eq!(secret_rights(json!({})), own);
     assert!(secret_rights(json!({"certificates": {"source": "certManager"}})).is_empty());
     let added = |values| {
@@ -77,8 +125,14 @@ fn only_the_options_that_need_them_grant_rights_over_other_peoples_secrets() {
             .map(|mut right| right[0].take())
             .collect::<Vec<_>>()
     };
-    assert_eq!(added(json!({"companions": {"namespaces": ["a", "123"]}})), ["a", "123"]);
-    assert_eq!(added(json!({"restartOnChange": {"enabled": true}})), [Value::Null]);
+    assert_eq!(
+        added(json!({"companions": {"namespaces": ["a", "123"]}})),
+        ["a", "123"]
+    );
+    assert_eq!(
+        added(json!({"restartOnChange": {"enabled": true}})),
+        [Value::Null]
+    );
 }
 
 #[test]
@@ -98,7 +152,10 @@ fn with_every_option_the_api_server_accepts_it_under_pod_security_restricted() {
             &json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "own", "labels": labels}}),
         )
         .json();
-    let authority = rcgen::generate_simple_self_signed(["ca".into()]).unwrap().cert.pem();
+    let authority = rcgen::generate_simple_self_signed(["ca".into()])
+        .unwrap()
+        .cert
+        .pem();
     for source in ["managed", "certManager", "existing"] {
         let on = json!({"enabled": true, "labels": {"release": "prometheus"}});
         let objects = render(json!({
@@ -123,7 +180,14 @@ fn with_every_option_the_api_server_accepts_it_under_pod_security_restricted() {
         let list = json!({"apiVersion": "v1", "kind": "List", "items": built_in});
         plane
             .kubectl_with(
-                &["create", "--dry-run=server", "--validate=strict", "--warnings-as-errors", "-f", "-"],
+                &[
+                    "create",
+                    "--dry-run=server",
+                    "--validate=strict",
+                    "--warnings-as-errors",
+                    "-f",
+                    "-",
+                ],
                 list,
             )
             .ok();
@@ -132,6 +196,7 @@ fn with_every_option_the_api_server_accepts_it_under_pod_security_restricted() {
 
 #[test]
 fn the_charts_version_is_the_crates() {
-    let chart = documents::parse(&std::fs::read_to_string(chart() + "/Chart.yaml").unwrap()).unwrap();
+    let chart =
+        documents::parse(&std::fs::read_to_string(chart() + "/Chart.yaml").unwrap()).unwrap();
     assert_eq!(chart[0].get("appVersion").text(), env!("CARGO_PKG_VERSION"));
 }

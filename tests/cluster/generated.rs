@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::path::Path;
 
 use fitout::cluster::crds;
-use fitout::workload::Json;
+use fitout::json::Json;
 
 use crate::support::{ROOT, fitout, run};
 
@@ -23,11 +23,16 @@ fn assert_current(path: &str, expected: &str) {
         std::fs::write(&file, expected).expect("the file is writable");
     }
     let is_current = std::fs::read_to_string(file).is_ok_and(|found| found == expected);
-    assert!(is_current, "{path} is out of date: run UPDATE_GENERATED=1 cargo test --test cluster generated");
+    assert!(
+        is_current,
+        "{path} is out of date: run UPDATE_GENERATED=1 cargo test --test cluster generated"
+    );
 }
 
 fn schema() -> Json {
-    crds::definitions()[0].at(&["spec", "versions"]).items()[0].at(&["schema", "openAPIV3Schema"]).clone()
+    crds::definitions()[0].at(&["spec", "versions"]).items()[0]
+        .at(&["schema", "openAPIV3Schema"])
+        .clone()
 }
 
 /// The object that a field holds, through any lists and maps, and what that adds to its path.
@@ -48,7 +53,9 @@ fn objects<'a>(path: String, schema: &'a Json, found: &mut Vec<(String, &'a Json
     if !fields.is_empty() {
         found.push((path.clone(), object));
     }
-    fields.iter().for_each(|(name, field)| objects(format!("{path}.{name}"), field, found));
+    fields
+        .iter()
+        .for_each(|(name, field)| objects(format!("{path}.{name}"), field, found));
 }
 
 fn all_objects(schema: &Json) -> Vec<(String, &Json)> {
@@ -62,8 +69,12 @@ fn all_objects(schema: &Json) -> Vec<(String, &Json)> {
 }
 
 fn type_name(schema: &Json) -> String {
-    let choices: Vec<_> =
-        schema.get("enum").items().iter().map(|choice| format!("`{}`", choice.text())).collect();
+    let choices: Vec<_> = schema
+        .get("enum")
+        .items()
+        .iter()
+        .map(|choice| format!("`{}`", choice.text()))
+        .collect();
     match schema.get("type").text() {
         _ if !choices.is_empty() => choices.join(", "),
         "array" => format!("list of {}", type_name(schema.get("items"))),
@@ -79,20 +90,35 @@ fn type_name(schema: &Json) -> String {
 fn reference() -> Result<String, std::fmt::Error> {
     let (schema, mut page) = (schema(), String::from(INTRODUCTION));
     for (path, object) in all_objects(&schema) {
-        writeln!(page, "\n## `{path}`\n\n| Field | Type | Meaning |\n|---|---|---|")?;
+        writeln!(
+            page,
+            "\n## `{path}`\n\n| Field | Type | Meaning |\n|---|---|---|"
+        )?;
         for (name, field) in object.get("properties").members() {
             let (inner, suffix) = element(field);
-            let anchor =
-                format!("{path}{name}{suffix}").to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+            let anchor = format!("{path}{name}{suffix}")
+                .to_lowercase()
+                .replace(|c: char| !c.is_alphanumeric(), "");
             let label = if inner.get("properties").is_set() {
                 format!("[`{name}`](#{anchor})")
             } else {
                 format!("`{name}`")
             };
-            let required =
-                if object.get("required").items().contains(&name.into()) { ", required" } else { "" };
-            let meaning = field.get("description").text().replace('|', "\\|").replace('<', "&lt;");
-            writeln!(page, "| {label} | {}{required} | {meaning} |", type_name(field))?;
+            let required = if object.get("required").items().contains(&name.into()) {
+                ", required"
+            } else {
+                ""
+            };
+            let meaning = field
+                .get("description")
+                .text()
+                .replace('|', "\\|")
+                .replace('<', "&lt;");
+            writeln!(
+                page,
+                "| {label} | {}{required} | {meaning} |",
+                type_name(field)
+            )?;
         }
     }
     Ok(page)
@@ -100,8 +126,15 @@ fn reference() -> Result<String, std::fmt::Error> {
 
 #[test]
 fn the_charts_crds_are_current_and_fit_a_client_side_apply() {
-    assert_current("charts/fitout/crds/policies.yaml", &run(fitout().arg("crds"), "").ok().stdout);
-    assert!(crds::definitions().iter().all(|definition| definition.to_string().len() < 200 << 10));
+    assert_current(
+        "charts/fitout/crds/policies.yaml",
+        &run(fitout().arg("crds"), "").ok().stdout,
+    );
+    assert!(
+        crds::definitions()
+            .iter()
+            .all(|definition| definition.to_string().len() < 200 << 10)
+    );
 }
 
 #[test]
@@ -120,5 +153,8 @@ fn every_field_has_a_description() {
                 .map(|(name, _)| format!("{path}.{name}")),
         );
     }
-    assert!(bare.is_empty(), "these fields need a doc comment: {bare:#?}");
+    assert!(
+        bare.is_empty(),
+        "these fields need a doc comment: {bare:#?}"
+    );
 }

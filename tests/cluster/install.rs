@@ -35,23 +35,46 @@ impl Install {
         let plane = ControlPlane::start(&[]);
         plane
             .helm(
-                &[&["install", "fitout", &chart(), "-n", NAMESPACE, "--create-namespace"], helm_flags]
-                    .concat(),
+                &[
+                    &[
+                        "install",
+                        "fitout",
+                        &chart(),
+                        "-n",
+                        NAMESPACE,
+                        "--create-namespace",
+                    ],
+                    helm_flags,
+                ]
+                .concat(),
             )
             .ok();
         let kubeconfig = plane.kubeconfig_of(NAMESPACE, "fitout");
         let path = kubeconfig.to_string_lossy();
         plane
-            .kubectl(&["config", "--kubeconfig", &path, "set-context", "--current", "--namespace", NAMESPACE])
+            .kubectl(&[
+                "config",
+                "--kubeconfig",
+                &path,
+                "set-context",
+                "--current",
+                "--namespace",
+                NAMESPACE,
+            ])
             .ok();
         Install { plane, kubeconfig }
     }
 
     /// Starts the processes together, and does not wait for them to be ready.
     pub fn spawn<const N: usize>(&self) -> [Replica; N] {
-        let deployment = self.plane.api.get("/apis/apps/v1/namespaces/fitout/deployments/fitout").json();
-        let args =
-            deployment["spec"]["template"]["spec"]["containers"][0]["args"].as_array().expect("arguments");
+        let deployment = self
+            .plane
+            .api
+            .get("/apis/apps/v1/namespaces/fitout/deployments/fitout")
+            .json();
+        let args = deployment["spec"]["template"]["spec"]["containers"][0]["args"]
+            .as_array()
+            .expect("arguments");
         let args = args
             .iter()
             .filter_map(Value::as_str)
@@ -64,19 +87,29 @@ impl Install {
             "--tls-name=127.0.0.1",
             "--shutdown-delay=0s",
         ]);
-        [(); N].map(|()| Process::spawn(&mut command)).map(|process| {
-            let [address, admin] = ["https://", "http://"].map(|scheme| {
-                eventually("fitout to listen", || {
-                    let log = process.log();
-                    let lines = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-                    let found = lines
-                        .filter_map(|line| line["url"].as_str()?.strip_prefix(scheme)?.parse().ok())
-                        .next();
-                    found.ok_or(log)
-                })
-            });
-            Replica { process, address, admin: Client::http(admin) }
-        })
+        [(); N]
+            .map(|()| Process::spawn(&mut command))
+            .map(|process| {
+                let [address, admin] = ["https://", "http://"].map(|scheme| {
+                    eventually("fitout to listen", || {
+                        let log = process.log();
+                        let lines = log
+                            .lines()
+                            .filter_map(|line| serde_json::from_str::<Value>(line).ok());
+                        let found = lines
+                            .filter_map(|line| {
+                                line["url"].as_str()?.strip_prefix(scheme)?.parse().ok()
+                            })
+                            .next();
+                        found.ok_or(log)
+                    })
+                });
+                Replica {
+                    process,
+                    address,
+                    admin: Client::http(admin),
+                }
+            })
     }
 
     pub fn start<const N: usize>(&self) -> [Replica; N] {
@@ -91,9 +124,14 @@ impl Install {
             wait_until("the webhooks to be repointed", || {
                 let mut configuration = self.plane.api.get(path).json();
                 for webhook in configuration["webhooks"].as_array_mut().expect("webhooks") {
-                    let endpoint = if path.contains("mutating") { "mutate" } else { "validate" };
+                    let endpoint = if path.contains("mutating") {
+                        "mutate"
+                    } else {
+                        "validate"
+                    };
                     webhook["clientConfig"]["service"] = Value::Null;
-                    webhook["clientConfig"]["url"] = json!(format!("https://{}/{endpoint}", replica.address));
+                    webhook["clientConfig"]["url"] =
+                        json!(format!("https://{}/{endpoint}", replica.address));
                     webhook["timeoutSeconds"] = json!(30);
                 }
                 self.plane.api.put(path, &configuration).is_success()
@@ -104,9 +142,12 @@ impl Install {
     /// The `caBundle` of each of our webhooks.
     pub fn bundles(&self) -> Vec<String> {
         let configurations = CONFIGURATIONS.map(|path| self.plane.api.get(path).json());
-        let webhooks =
-            configurations.iter().flat_map(|found| found["webhooks"].as_array().expect("webhooks"));
-        webhooks.map(|webhook| decoded(&webhook["clientConfig"]["caBundle"])).collect()
+        let webhooks = configurations
+            .iter()
+            .flat_map(|found| found["webhooks"].as_array().expect("webhooks"));
+        webhooks
+            .map(|webhook| decoded(&webhook["clientConfig"]["caBundle"]))
+            .collect()
     }
 
     /// One key of the certificate Secret; empty if either is missing.
@@ -117,20 +158,31 @@ impl Install {
 }
 
 fn decoded(value: &Value) -> String {
-    String::from_utf8_lossy(&BASE64_STANDARD.decode(value.as_str().unwrap_or_default()).expect("base64"))
-        .into()
+    String::from_utf8_lossy(
+        &BASE64_STANDARD
+            .decode(value.as_str().unwrap_or_default())
+            .expect("base64"),
+    )
+    .into()
 }
 
 impl Replica {
     pub fn wait_until_ready(&self) {
         eventually("fitout to be ready", || {
             let response = self.admin.get("/readyz");
-            response.is_success().then_some(()).ok_or_else(|| response.body + &self.process.log())
+            response
+                .is_success()
+                .then_some(())
+                .ok_or_else(|| response.body + &self.process.log())
         });
     }
 
     pub fn has_metric(&self, line: &str) -> bool {
-        self.admin.get("/metrics").body.lines().any(|found| found == line)
+        self.admin
+            .get("/metrics")
+            .body
+            .lines()
+            .any(|found| found == line)
     }
 
     pub fn leads(&self) -> bool {
@@ -139,6 +191,8 @@ impl Replica {
 
     /// Whether a new connection verifies against this bundle.
     pub fn verifies_against(&self, bundle: &str) -> bool {
-        Client::https(self.address, bundle).try_send("GET", "/", "text/plain", "").is_ok()
+        Client::https(self.address, bundle)
+            .try_send("GET", "/", "text/plain", "")
+            .is_ok()
     }
 }

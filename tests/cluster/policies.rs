@@ -18,10 +18,12 @@ fn user(id: u32) -> Value {
 fn wait_for_user(plane: &ControlPlane, namespace: &str, id: Option<u32>) {
     eventually("the policy to be in force", || {
         let response = plane.dry_run(namespace, &deployment("web"));
-        let found = response
-            .is_success()
-            .then(|| response.json()["spec"]["template"]["spec"]["securityContext"]["runAsUser"].take());
-        (found == Some(json!(id))).then_some(()).ok_or(response.body)
+        let found = response.is_success().then(|| {
+            response.json()["spec"]["template"]["spec"]["securityContext"]["runAsUser"].take()
+        });
+        (found == Some(json!(id)))
+            .then_some(())
+            .ok_or(response.body)
     });
 }
 
@@ -30,13 +32,20 @@ fn status(plane: &ControlPlane, name: &str) -> Value {
     eventually("the status", || {
         let mut stored = plane.api.get(&format!("{POLICIES}/{name}")).json();
         let is_current = stored["status"]["observedGeneration"] == stored["metadata"]["generation"];
-        if is_current { Ok(stored["status"].take()) } else { Err(stored) }
+        if is_current {
+            Ok(stored["status"].take())
+        } else {
+            Err(stored)
+        }
     })
 }
 
 fn ask(install: &Install, replica: &Replica, namespace: &str, workload: &Value) -> Value {
     let client = Client::https(replica.address, &install.secret("ca.crt"));
-    client.post("/mutate", &review(namespace, workload, None)).json()["response"].take()
+    client
+        .post("/mutate", &review(namespace, workload, None))
+        .json()["response"]
+        .take()
 }
 
 #[test]
@@ -45,29 +54,58 @@ fn policies_and_namespace_labels_are_followed_across_a_restart_of_the_api_server
     let [replica] = install.start();
     install.route_to(&replica);
     let plane = &install.plane;
-    let (shop, other) = (plane.labelled_namespace(json!({"team": "shop"})), plane.namespace());
+    let (shop, other) = (
+        plane.labelled_namespace(json!({"team": "shop"})),
+        plane.namespace(),
+    );
     wait_for_user(plane, &shop, None);
 
     let mut spec = user(1111);
     spec["match"] = json!({"namespaceSelector": {"matchLabels": {"team": "shop"}}});
-    plane.kubectl_with(&["apply", "-f", "-"], policy("platform", spec)).ok();
+    plane
+        .kubectl_with(&["apply", "-f", "-"], policy("platform", spec))
+        .ok();
     let mut own = policy("platform", user(2222));
     own["kind"] = json!("WorkloadPolicy");
     plane.create(&other, &own).json();
     wait_for_user(plane, &shop, Some(1111));
     wait_for_user(plane, &other, Some(2222));
-    plane.kubectl(&["label", "namespace", &other, "team=shop"]).ok();
+    plane
+        .kubectl(&["label", "namespace", &other, "team=shop"])
+        .ok();
     wait_for_user(plane, &other, Some(1111));
 
-    plane.kubectl(&["wait", "--for=condition=Ready", "fitout", "--all", "-n", &other, "--timeout=2m"]).ok();
+    plane
+        .kubectl(&[
+            "wait",
+            "--for=condition=Ready",
+            "fitout",
+            "--all",
+            "-n",
+            &other,
+            "--timeout=2m",
+        ])
+        .ok();
     let table = plane.kubectl(&["get", "cwp"]).ok().stdout;
-    let words: Vec<Vec<_>> = table.lines().map(|line| line.split_whitespace().take(3).collect()).collect();
-    assert_eq!(words, [["NAME", "MODE", "READY"], ["platform", "Enforce", "True"]]);
-    let explained = plane.kubectl(&["explain", "cwp.spec.match.onRequest"]).ok().stdout;
+    let words: Vec<Vec<_>> = table
+        .lines()
+        .map(|line| line.split_whitespace().take(3).collect())
+        .collect();
+    assert_eq!(
+        words,
+        [["NAME", "MODE", "READY"], ["platform", "Enforce", "True"]]
+    );
+    let explained = plane
+        .kubectl(&["explain", "cwp.spec.match.onRequest"])
+        .ok()
+        .stdout;
     assert!(explained.contains("fitout.dev/use"), "{explained}");
 
     // The client is not strict, so only the webhook can catch this.
-    let misspelt = policy("misspelt", json!({"defaults": {"security": {"runAsUsr": 1}}}));
+    let misspelt = policy(
+        "misspelt",
+        json!({"defaults": {"security": {"runAsUsr": 1}}}),
+    );
     let output = plane.kubectl_with(&["apply", "--validate=false", "-f", "-"], misspelt);
     output.fails_with("denied the request: spec.defaults.security.runAsUsr: unknown field");
 
@@ -75,7 +113,13 @@ fn policies_and_namespace_labels_are_followed_across_a_restart_of_the_api_server
     let plane = &install.plane;
     assert_eq!(replica.admin.get("/readyz").status, 200);
     wait_until("a change", || {
-        plane.api.patch(&format!("{POLICIES}/platform"), &json!({"spec": user(3333)})).is_success()
+        plane
+            .api
+            .patch(
+                &format!("{POLICIES}/platform"),
+                &json!({"spec": user(3333)}),
+            )
+            .is_success()
     });
     wait_for_user(plane, &shop, Some(3333));
     assert_eq!(status(plane, "platform")["observedGeneration"], 2);
@@ -90,31 +134,70 @@ fn a_bad_policy_that_got_in_keeps_its_last_good_version_on_every_replica_and_sta
     let plane = &install.plane;
     plane.api.delete(CONFIGURATIONS[1]).json();
     let [first] = install.start();
-    assert_eq!(status(plane, "platform")["conditions"][0]["reason"], "InForce");
+    assert_eq!(
+        status(plane, "platform")["conditions"][0]["reason"],
+        "InForce"
+    );
 
     let bad = json!({"defaults": {"security": {"runAsUser": 2222, "profil": "Restricted"}}});
-    plane.api.patch(&format!("{POLICIES}/platform"), &json!({"spec": bad})).json();
+    plane
+        .api
+        .patch(&format!("{POLICIES}/platform"), &json!({"spec": bad}))
+        .json();
     plane.create("", &policy("never-good", bad)).json();
     let deep = policy("deep", json!({"x": "DEEP"})).to_string();
-    let deep = deep.replace("\"DEEP\"", &format!("{}1{}", r#"{"a":"#.repeat(200), "}".repeat(200)));
-    assert!(plane.api.send("POST", POLICIES, "application/json", deep).is_success());
-    plane.create("", &policy("rules", json!({"rules": {"reservedContainerNames": ["istio-proxy"]}}))).json();
+    let deep = deep.replace(
+        "\"DEEP\"",
+        &format!("{}1{}", r#"{"a":"#.repeat(200), "}".repeat(200)),
+    );
+    assert!(
+        plane
+            .api
+            .send("POST", POLICIES, "application/json", deep)
+            .is_success()
+    );
+    plane
+        .create(
+            "",
+            &policy(
+                "rules",
+                json!({"rules": {"reservedContainerNames": ["istio-proxy"]}}),
+            ),
+        )
+        .json();
 
     for (name, ready, reason, message) in [
-        ("platform", "False", "LastGoodInForce", "spec.defaults.security.profil: unknown field"),
-        ("never-good", "False", "Invalid", "the policy is not in force"),
+        (
+            "platform",
+            "False",
+            "LastGoodInForce",
+            "spec.defaults.security.profil: unknown field",
+        ),
+        (
+            "never-good",
+            "False",
+            "Invalid",
+            "the policy is not in force",
+        ),
         ("rules", "True", "InForce", ""),
     ] {
         let condition = status(plane, name)["conditions"][0].take();
         assert_eq!(
-            [&condition["type"], &condition["status"], &condition["reason"]],
+            [
+                &condition["type"],
+                &condition["status"],
+                &condition["reason"]
+            ],
             ["Ready", ready, reason]
         );
-        assert!(condition["message"].as_str().unwrap().contains(message), "{condition}");
+        assert!(
+            condition["message"].as_str().unwrap().contains(message),
+            "{condition}"
+        );
     }
     let [later] = install.start();
-    let patches =
-        [&first, &later].map(|replica| ask(&install, replica, "default", &deployment("web"))["patch"].take());
+    let patches = [&first, &later]
+        .map(|replica| ask(&install, replica, "default", &deployment("web"))["patch"].take());
     assert!(patches[0].is_string() && patches[0] == patches[1]);
     assert!(later.has_metric("fitout_policies_invalid 3") && later.has_metric("fitout_policies 2"));
 
@@ -126,7 +209,10 @@ fn a_bad_policy_that_got_in_keeps_its_last_good_version_on_every_replica_and_sta
         )
         .json();
     let mended = status(plane, "platform");
-    assert_eq!((&mended["conditions"][0]["status"], &mended["lastGoodSpec"]), (&json!("True"), &Value::Null));
+    assert_eq!(
+        (&mended["conditions"][0]["status"], &mended["lastGoodSpec"]),
+        (&json!("True"), &Value::Null)
+    );
     wait_until("the mended policy", || {
         ask(&install, &later, "default", &deployment("web"))["patch"] != patches[0]
     });
@@ -147,21 +233,31 @@ fn it_is_not_ready_before_the_first_sync_and_reads_live_what_its_caches_lack() {
     };
     let mut by_label = user(1111);
     by_label["match"] = json!({"namespaceSelector": {"matchLabels": {"team": "shop"}}});
-    install.plane.create("", &policy("by-label", by_label)).json();
+    install
+        .plane
+        .create("", &policy("by-label", by_label))
+        .json();
     grant(&install, json!(["get"]));
     let [replica] = install.spawn();
     wait_until("a complaint", || {
-        replica.process.log().contains("clusterworkloadpolicies.fitout.dev is forbidden")
+        replica
+            .process
+            .log()
+            .contains("clusterworkloadpolicies.fitout.dev is forbidden")
     });
     let readiness = replica.admin.get("/readyz");
     assert_eq!(
         (readiness.status, &*readiness.body),
         (503, "waiting for the cluster's policies and namespaces\n")
     );
-    wait_until("a certificate", || replica.verifies_against(&install.secret("ca.crt")));
+    wait_until("a certificate", || {
+        replica.verifies_against(&install.secret("ca.crt"))
+    });
     let client = Client::https(replica.address, &install.secret("ca.crt"));
     assert_eq!(
-        client.post("/mutate", &review("default", &deployment("web"), None)).body,
+        client
+            .post("/mutate", &review("default", &deployment("web"), None))
+            .body,
         "the policies are not read yet\n"
     );
     grant(&install, json!(["get", "list", "watch"]));
@@ -170,11 +266,19 @@ fn it_is_not_ready_before_the_first_sync_and_reads_live_what_its_caches_lack() {
     // With its watches cut and no right to start new ones, the caches stay as they are.
     grant(&install, json!(["get"]));
     install.plane.restart_apiserver();
-    wait_until("the watch to fail", || replica.has_metric(r#"fitout_watch_synced{watch="namespaces"} 0"#));
+    wait_until("the watch to fail", || {
+        replica.has_metric(r#"fitout_watch_synced{watch="namespaces"} 0"#)
+    });
     let shop = install.plane.labelled_namespace(json!({"team": "shop"}));
     install
         .plane
-        .create("", &policy("new", json!({"match": {"onRequest": true}, "defaults": {"spread": ["zone"]}})))
+        .create(
+            "",
+            &policy(
+                "new",
+                json!({"match": {"onRequest": true}, "defaults": {"spread": ["zone"]}}),
+            ),
+        )
         .json();
     let using = |name: &str| {
         let mut workload = deployment("web");

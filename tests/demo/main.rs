@@ -33,7 +33,10 @@ fn kubectl(plane: &ControlPlane, line: &str) -> Output {
 }
 
 fn stored(plane: &ControlPlane) -> String {
-    let summary = plane.kubectl(&["get", "deployment/web", SUMMARY]).ok().stdout;
+    let summary = plane
+        .kubectl(&["get", "deployment/web", SUMMARY])
+        .ok()
+        .stdout;
     println!("Stored:");
     summary.lines().for_each(|line| println!("  {line}"));
     summary
@@ -45,7 +48,9 @@ fn defaults_an_upgrade_and_a_rejection() {
     print!("{POLICY}");
     let plane = &ControlPlane::start(&[]);
     let fitout = Fitout::with_policies(POLICY);
-    support::wait_until("the default namespace", || plane.api.get("/api/v1/namespaces/default").is_success());
+    support::wait_until("the default namespace", || {
+        plane.api.get("/api/v1/namespaces/default").is_success()
+    });
     let _webhooks = plane.register(&fitout, &["default"]);
 
     say("A plain Deployment comes back hardened, with its sidecar.");
@@ -55,7 +60,12 @@ fn defaults_an_upgrade_and_a_rejection() {
 
     say("The policy moves to shipper:2. An edit outside the pod template restarts nothing.");
     fitout.set_policies(&POLICY.replace("shipper:1", "shipper:2"));
-    assert!(kubectl(plane, "label deployment web team=shop").ok().stderr.contains("waiting"));
+    assert!(
+        kubectl(plane, "label deployment web team=shop")
+            .ok()
+            .stderr
+            .contains("waiting")
+    );
     assert_eq!(stored(plane), created);
 
     say("The next rollout brings the new sidecar.");
@@ -63,6 +73,9 @@ fn defaults_an_upgrade_and_a_rejection() {
     assert_eq!(stored(plane), created.replace("shipper:1", "shipper:2"));
 
     say("A container that takes the sidecar's name is rejected.");
-    kubectl(plane, "create deployment impostor --image=example.com/log-shipper:1")
-        .fails_with(r#""log-shipper" is reserved by policy platform"#);
+    kubectl(
+        plane,
+        "create deployment impostor --image=example.com/log-shipper:1",
+    )
+    .fails_with(r#""log-shipper" is reserved by policy platform"#);
 }

@@ -5,16 +5,24 @@ mod e2e_support;
 #[path = "../support/mod.rs"]
 mod support;
 
-use e2e_support::{Cluster, busybox};
 use serde_json::{Value, json};
+
+use e2e_support::{Cluster, busybox};
 use support::{Output, eventually, wait_until};
 
 fn kubectl(namespace: &str, line: &str) -> Output {
-    Cluster::get().kubectl(&["-n", namespace].into_iter().chain(line.split(' ')).collect::<Vec<_>>())
+    Cluster::get().kubectl(
+        &["-n", namespace]
+            .into_iter()
+            .chain(line.split(' '))
+            .collect::<Vec<_>>(),
+    )
 }
 
 fn apply(namespace: &str, object: Value) {
-    Cluster::get().kubectl_with(&["apply", "-n", namespace, "-f", "-"], object).ok();
+    Cluster::get()
+        .kubectl_with(&["apply", "-n", namespace, "-f", "-"], object)
+        .ok();
 }
 
 /// A workload that names the policy has it read live, so there is nothing to wait for.
@@ -33,7 +41,10 @@ fn shell(name: &str, script: &str, volume: &str) -> Value {
 }
 
 fn items(namespace: &str, resource: &str) -> Vec<Value> {
-    kubectl(namespace, &format!("get {resource} -ojson")).json()["items"].as_array().expect("a list").clone()
+    kubectl(namespace, &format!("get {resource} -ojson")).json()["items"]
+        .as_array()
+        .expect("a list")
+        .clone()
 }
 
 #[test]
@@ -56,7 +67,8 @@ fn a_cron_job_with_a_sidecar_completes() {
         "until [ -s /shared/state ]; do sleep 1; done; echo $(cat /shared/state) as $(id -u)",
         "shared",
     );
-    let pod = json!({"restartPolicy": "Never", "terminationGracePeriodSeconds": 1, "containers": [work]});
+    let pod =
+        json!({"restartPolicy": "Never", "terminationGracePeriodSeconds": 1, "containers": [work]});
     apply(
         namespace,
         json!({
@@ -74,9 +86,17 @@ fn a_cron_job_with_a_sidecar_completes() {
             .ok_or("none has")
     });
     let name = job["metadata"]["name"].as_str().unwrap();
-    assert_eq!(kubectl(namespace, &format!("logs job/{name} -c work")).ok().stdout, "shipping as 1000\n");
+    assert_eq!(
+        kubectl(namespace, &format!("logs job/{name} -c work"))
+            .ok()
+            .stdout,
+        "shipping as 1000\n"
+    );
     let cron_job = &items(namespace, "cronjobs")[0];
-    assert_eq!(job["spec"]["template"]["spec"], cron_job["spec"]["jobTemplate"]["spec"]["template"]["spec"]);
+    assert_eq!(
+        job["spec"]["template"]["spec"],
+        cron_job["spec"]["jobTemplate"]["spec"]["template"]["spec"]
+    );
 }
 
 #[test]
@@ -84,8 +104,10 @@ fn a_cron_job_with_a_sidecar_completes() {
 fn editing_a_mounted_config_map_restarts_the_pod_exactly_once() {
     let release = Cluster::get().install(json!({"restartOnChange": {"enabled": true}}));
     let namespace = &Cluster::get().namespace("restarts");
-    let annotations =
-        apply_policy(namespace, json!({"defaults": {"restartOnChange": {"minInterval": "0s"}}}));
+    let annotations = apply_policy(
+        namespace,
+        json!({"defaults": {"restartOnChange": {"minInterval": "0s"}}}),
+    );
     let configure = |name: &str, greeting: &str| {
         apply(
             namespace,
@@ -93,9 +115,10 @@ fn editing_a_mounted_config_map_restarts_the_pod_exactly_once() {
         );
     };
     let wait_for_greeting = |name: &str, greeting: &str| {
-        wait_until(&format!("one pod of {name}, started with {greeting}"), || {
-            kubectl(namespace, &format!("logs -l app={name}")).stdout == greeting
-        });
+        wait_until(
+            &format!("one pod of {name}, started with {greeting}"),
+            || kubectl(namespace, &format!("logs -l app={name}")).stdout == greeting,
+        );
     };
     for name in ["web", "witness"] {
         configure(name, "hello");
@@ -118,11 +141,21 @@ fn editing_a_mounted_config_map_restarts_the_pod_exactly_once() {
 
     // Neither new replicas of fitout nor a label restart it again. The witness shows that there was time to.
     kubectl(e2e_support::RELEASE, "rollout restart deployment").ok();
-    kubectl(e2e_support::RELEASE, "rollout status deployment --timeout=2m").ok();
+    kubectl(
+        e2e_support::RELEASE,
+        "rollout status deployment --timeout=2m",
+    )
+    .ok();
     kubectl(namespace, "label configmap web edited=true").ok();
     configure("witness", "goodbye");
     wait_for_greeting("witness", "goodbye\n");
-    assert_eq!((items(namespace, "replicasets -l app=web").len(), pod()), (2, restarted));
+    assert_eq!(
+        (items(namespace, "replicasets -l app=web").len(), pod()),
+        (2, restarted)
+    );
     let logs = release.logs();
-    assert!(!logs.contains("forbidden"), "the chart grants too little:\n{logs}");
+    assert!(
+        !logs.contains("forbidden"),
+        "the chart grants too little:\n{logs}"
+    );
 }

@@ -7,8 +7,9 @@ mod support;
 
 use std::process::Command;
 
-use e2e_support::{Cluster, busybox, load_image};
 use serde_json::{Value, json};
+
+use e2e_support::{Cluster, busybox, load_image};
 use support::{Output, ROOT, Scratch, eventually, run, tool};
 
 const IMAGE: &str = "localhost/minio:e2e";
@@ -22,7 +23,10 @@ struct Tenant<'a> {
 
 impl Tenant<'_> {
     fn kubectl(&self, command: &str, input: impl ToString) -> Output {
-        let args: Vec<_> = ["-n", self.namespace].into_iter().chain(command.split(' ')).collect();
+        let args: Vec<_> = ["-n", self.namespace]
+            .into_iter()
+            .chain(command.split(' '))
+            .collect();
         Cluster::get().kubectl_with(&args, input)
     }
 
@@ -30,7 +34,11 @@ impl Tenant<'_> {
     fn until_done(&self, command: &str, input: &str) -> String {
         eventually(command, || {
             let output = self.kubectl(command, input);
-            if output.code == Some(0) { Ok(output.stdout) } else { Err(self.explain(&output)) }
+            if output.code == Some(0) {
+                Ok(output.stdout)
+            } else {
+                Err(self.explain(&output))
+            }
         })
     }
 
@@ -44,22 +52,34 @@ impl Tenant<'_> {
     }
 
     fn run_pod(&self, name: &str, spec: Value) {
-        let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec});
+        let pod =
+            json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec});
         self.until_done("create -f -", &pod.to_string());
     }
 
     /// Empty, root-owned folders on one node, as local volumes. Only `fsGroup` lets MinIO write there.
     fn provide_volumes(&self) {
-        let node = self.kubectl("get nodes -o jsonpath={.items[0].metadata.name}", "").ok().stdout;
+        let node = self
+            .kubectl("get nodes -o jsonpath={.items[0].metadata.name}", "")
+            .ok()
+            .stdout;
         let root = format!("/run/{}", self.namespace);
-        let folders: Vec<_> = (0..SERVERS).map(|index| format!("/volumes/{index}")).collect();
+        let folders: Vec<_> = (0..SERVERS)
+            .map(|index| format!("/volumes/{index}"))
+            .collect();
         let mounts = json!([{"name": "volumes", "mountPath": "/volumes"}]);
         let container = json!({"name": "mkdir", "image": busybox(), "command": ["mkdir"], "args": folders, "volumeMounts": mounts});
-        let volume = json!({"name": "volumes", "hostPath": {"path": root, "type": "DirectoryOrCreate"}});
+        let volume =
+            json!({"name": "volumes", "hostPath": {"path": root, "type": "DirectoryOrCreate"}});
         self.run_pod("mkdir", json!({"nodeName": node, "restartPolicy": "Never", "containers": [container], "volumes": [volume]}));
-        self.kubectl("wait pod/mkdir --for=jsonpath={.status.phase}=Succeeded --timeout=2m", "").ok();
+        self.kubectl(
+            "wait pod/mkdir --for=jsonpath={.status.phase}=Succeeded --timeout=2m",
+            "",
+        )
+        .ok();
         for index in 0..SERVERS {
-            let on_node = json!({"key": "kubernetes.io/hostname", "operator": "In", "values": [node]});
+            let on_node =
+                json!({"key": "kubernetes.io/hostname", "operator": "In", "values": [node]});
             let volume = json!({
                 "apiVersion": "v1",
                 "kind": "PersistentVolume",
@@ -78,7 +98,10 @@ impl Tenant<'_> {
 
     /// A pod to run mc in, which trusts only the tenant's CA.
     fn start_client(&self) {
-        let address = format!("https://{USER}:{PASSWORD}@minio.{}.svc.cluster.local", self.namespace);
+        let address = format!(
+            "https://{USER}:{PASSWORD}@minio.{}.svc.cluster.local",
+            self.namespace
+        );
         let container = json!({
             "name": "mc",
             "image": IMAGE,
@@ -88,7 +111,8 @@ impl Tenant<'_> {
             "env": [{"name": "MC_HOST_store", "value": address}, {"name": "SSL_CERT_FILE", "value": "/trust/ca.crt"}],
             "volumeMounts": [{"name": "trust", "mountPath": "/trust"}],
         });
-        let secret = json!({"secretName": "store-tls", "items": [{"key": "ca.crt", "path": "ca.crt"}]});
+        let secret =
+            json!({"secretName": "store-tls", "items": [{"key": "ca.crt", "path": "ca.crt"}]});
         let volumes = json!([{"name": "trust", "secret": secret}]);
         self.run_pod(
             "client",
@@ -101,8 +125,14 @@ impl Tenant<'_> {
             let output = self.kubectl("exec client -- mc admin info --json store", "");
             let info: Value = serde_json::from_str(&output.stdout).unwrap_or_default();
             let servers = info["info"]["servers"].as_array().into_iter().flatten();
-            let is_up = |server: &&Value| server["state"] == "online" && server["drives"][0]["state"] == "ok";
-            if servers.filter(is_up).count() == SERVERS { Ok(()) } else { Err(self.explain(&output)) }
+            let is_up = |server: &&Value| {
+                server["state"] == "online" && server["drives"][0]["state"] == "ok"
+            };
+            if servers.filter(is_up).count() == SERVERS {
+                Ok(())
+            } else {
+                Err(self.explain(&output))
+            }
         });
     }
 }
@@ -110,7 +140,10 @@ impl Tenant<'_> {
 impl Drop for Tenant<'_> {
     fn drop(&mut self) {
         self.kubectl(
-            &format!("delete persistentvolumes --selector=test={} --wait=false", self.namespace),
+            &format!(
+                "delete persistentvolumes --selector=test={} --wait=false",
+                self.namespace
+            ),
             "",
         );
     }
@@ -122,21 +155,43 @@ fn four_servers_come_up_over_tls_keep_an_object_and_serve_the_console() {
     let (cluster, files) = (Cluster::get(), Scratch::new());
     let archive = files.path().join("minio.tar");
     let mut build = Command::new(format!("{ROOT}/scripts/minio-image"));
-    run(build.arg(&archive).arg(IMAGE).args([tool("minio"), tool("mc")]), "").ok();
+    run(
+        build
+            .arg(&archive)
+            .arg(IMAGE)
+            .args([tool("minio"), tool("mc")]),
+        "",
+    )
+    .ok();
     load_image(&archive);
 
     let namespace = cluster.namespace("minio");
     let _release = cluster.install(json!({"companions": {"namespaces": [&*namespace]}}));
-    let tenant = Tenant { namespace: &namespace };
+    let tenant = Tenant {
+        namespace: &namespace,
+    };
     tenant.provide_volumes();
     let config = format!("export MINIO_ROOT_USER={USER}\nexport MINIO_ROOT_PASSWORD={PASSWORD}\n");
-    tenant.kubectl("create secret generic store-config --from-file=config.env=/dev/stdin", config).ok();
+    tenant
+        .kubectl(
+            "create secret generic store-config --from-file=config.env=/dev/stdin",
+            config,
+        )
+        .ok();
 
     let example = include_str!("../../examples/minio/policy.yaml");
-    let image = example.lines().find_map(|line| line.trim().strip_prefix("image: ")).expect("an image");
+    let image = example
+        .lines()
+        .find_map(|line| line.trim().strip_prefix("image: "))
+        .expect("an image");
     let policy = example.replace(image, IMAGE);
     tenant.kubectl("apply -f -", &policy).ok();
-    let stubs = run(support::fitout().args(["scaffold", "--no-companions", "-"]), &policy).ok().stdout;
+    let stubs = run(
+        support::fitout().args(["scaffold", "--no-companions", "-"]),
+        &policy,
+    )
+    .ok()
+    .stdout;
     assert!(!stubs.contains("containers"), "{stubs}");
     tenant.kubectl("apply -f -", stubs).ok();
     tenant.start_client();
@@ -152,11 +207,20 @@ fn four_servers_come_up_over_tls_keep_an_object_and_serve_the_console() {
     let before = uid();
     tenant.kubectl("delete pod store-main-1", "").ok();
     assert_ne!(uid(), before);
-    tenant.until_done("wait pod/store-main-1 --for=condition=Ready --timeout=5s", "");
+    tenant.until_done(
+        "wait pod/store-main-1 --for=condition=Ready --timeout=5s",
+        "",
+    );
     tenant.wait_for_all_servers();
-    assert_eq!(tenant.until_done("exec client -- mc cat store/bucket/note.txt", ""), text);
+    assert_eq!(
+        tenant.until_done("exec client -- mc cat store/bucket/note.txt", ""),
+        text
+    );
 
-    let console = format!("/api/v1/namespaces/{}/services/https:store-console:9443/proxy", tenant.namespace);
+    let console = format!(
+        "/api/v1/namespaces/{}/services/https:store-console:9443/proxy",
+        tenant.namespace
+    );
     let page = tenant.until_done(&format!("get --raw {console}/"), "");
     assert!(page.contains("<title>MinIO Console</title>"), "{page}");
 }

@@ -5,11 +5,16 @@ mod e2e_support;
 #[path = "../support/mod.rs"]
 mod support;
 
-use e2e_support::{Cluster, Namespace, busybox};
 use serde_json::{Value, json};
+
+use e2e_support::{Cluster, Namespace, busybox};
 use support::Output;
 
-const WORKLOADS: [(&str, &str); 3] = [("Deployment", "api"), ("Deployment", "web"), ("StatefulSet", "db")];
+const WORKLOADS: [(&str, &str); 3] = [
+    ("Deployment", "api"),
+    ("Deployment", "web"),
+    ("StatefulSet", "db"),
+];
 
 fn sleeper(name: &str, image: &str) -> Value {
     json!({"name": name, "image": image, "imagePullPolicy": "Never", "command": ["sleep", "3600"]})
@@ -33,11 +38,14 @@ struct Shop {
 
 impl Shop {
     fn kubectl(&self, args: &[&str], input: impl ToString) -> Output {
-        self.cluster.kubectl_with(&[&["-n", &*self.namespace], args].concat(), input).ok()
+        self.cluster
+            .kubectl_with(&[&["-n", &*self.namespace], args].concat(), input)
+            .ok()
     }
 
     fn fitout(&self, args: &[&str]) -> Output {
-        self.cluster.fitout(&[args, &["-n", &self.namespace]].concat())
+        self.cluster
+            .fitout(&[args, &["-n", &self.namespace]].concat())
     }
 
     /// Applies the policy, and waits until every replica is likely to have it.
@@ -45,16 +53,28 @@ impl Shop {
         self.kubectl(&["apply", "-f", "-"], policy);
         let wanted = &policy["spec"]["defaults"]["sidecars"][0]["env"];
         let is_in_force = || {
-            let probe = self
-                .kubectl(&["create", "--dry-run=server", "-o=json", "-f", "-"], support::deployment("probe"));
+            let probe = self.kubectl(
+                &["create", "--dry-run=server", "-o=json", "-f", "-"],
+                support::deployment("probe"),
+            );
             probe.json()["spec"]["template"]["spec"]["containers"][1]["env"] == *wanted
         };
-        support::wait_until("the policy to be in force", || (0..4).all(|_| is_in_force()));
+        support::wait_until("the policy to be in force", || {
+            (0..4).all(|_| is_in_force())
+        });
     }
 
     fn settle(&self) {
         for (kind, name) in WORKLOADS {
-            self.kubectl(&["rollout", "status", &format!("{kind}/{name}"), "--timeout=2m"], "");
+            self.kubectl(
+                &[
+                    "rollout",
+                    "status",
+                    &format!("{kind}/{name}"),
+                    "--timeout=2m",
+                ],
+                "",
+            );
         }
     }
 
@@ -69,14 +89,30 @@ impl Shop {
     }
 
     fn uids(&self) -> Vec<Value> {
-        self.pods().iter().map(|pod| pod["metadata"]["uid"].clone()).collect()
+        self.pods()
+            .iter()
+            .map(|pod| pod["metadata"]["uid"].clone())
+            .collect()
     }
 
     /// What the sidecar of each running pod says its version is.
     fn running_versions(&self) -> String {
         let version = |pod: &Value| {
             let name = pod["metadata"]["name"].as_str().unwrap_or_default();
-            self.kubectl(&["exec", name, "-c", "shipper", "--", "sh", "-c", "printf $VERSION"], "").stdout
+            self.kubectl(
+                &[
+                    "exec",
+                    name,
+                    "-c",
+                    "shipper",
+                    "--",
+                    "sh",
+                    "-c",
+                    "printf $VERSION",
+                ],
+                "",
+            )
+            .stdout
         };
         self.pods()
             .iter()
@@ -92,7 +128,10 @@ impl Shop {
 fn a_sidecar_upgrade_is_planned_rolled_out_and_halted_by_a_bad_image_and_ejecting_keeps_the_pods() {
     let cluster = Cluster::get();
     let release = cluster.install(json!({}));
-    let shop = Shop { cluster, namespace: cluster.namespace("rollout") };
+    let shop = Shop {
+        cluster,
+        namespace: cluster.namespace("rollout"),
+    };
     shop.enforce(&policy(&busybox(), "1"));
     for (kind, name) in WORKLOADS {
         let mut workload = support::deployment(name);
@@ -106,32 +145,71 @@ fn a_sidecar_upgrade_is_planned_rolled_out_and_halted_by_a_bad_image_and_ejectin
 
     let upgrade = policy(&busybox(), "2");
     let file = cluster.home.write("upgrade.json", upgrade.to_string());
-    let plan = shop.fitout(&["plan", "--policy", file.to_str().unwrap()]).ok().stdout;
-    assert_eq!(plan.matches("+          value: \"2\"\n").count(), 3, "{plan}");
+    let plan = shop
+        .fitout(&["plan", "--policy", file.to_str().unwrap()])
+        .ok()
+        .stdout;
+    assert_eq!(
+        plan.matches("+          value: \"2\"\n").count(),
+        3,
+        "{plan}"
+    );
     shop.enforce(&upgrade);
     let everywhere = cluster.fitout(&["plan", "-A", "-o", "json"]).json();
     let planned = everywhere["workloads"].as_array().unwrap();
-    assert_eq!(planned.iter().filter(|entry| entry["namespace"] == *shop.namespace).count(), 3);
-    assert!(planned.iter().all(|entry| entry["namespace"] != e2e_support::RELEASE), "{everywhere:#}");
+    assert_eq!(
+        planned
+            .iter()
+            .filter(|entry| entry["namespace"] == *shop.namespace)
+            .count(),
+        3
+    );
+    assert!(
+        planned
+            .iter()
+            .all(|entry| entry["namespace"] != e2e_support::RELEASE),
+        "{everywhere:#}"
+    );
     assert_eq!(shop.uids(), first_pods);
 
-    let rolled = shop.fitout(&["rollout", "--policy", "platform", "--yes"]).ok().stdout;
+    let rolled = shop
+        .fitout(&["rollout", "--policy", "platform", "--yes"])
+        .ok()
+        .stdout;
     assert!(rolled.ends_with("3 workloads rolled out\n"), "{rolled}");
     assert_eq!(shop.running_versions(), "2 2 2");
-    assert!(shop.fitout(&["plan"]).ok().stdout.starts_with("3 workloads: 0 would change"));
+    assert!(
+        shop.fitout(&["plan"])
+            .ok()
+            .stdout
+            .starts_with("3 workloads: 0 would change")
+    );
 
     let good_pods = shop.uids();
     shop.enforce(&policy("localhost/no-such-image:3", "3"));
     for timeout in ["--timeout=10s", "--timeout=1s"] {
-        let halted =
-            shop.fitout(&["rollout", "--yes", timeout]).fails_with("stopped with 2 workloads untouched");
-        assert!(halted.stdout.contains("/api: not healthy after"), "{halted:#?}");
+        let halted = shop
+            .fitout(&["rollout", "--yes", timeout])
+            .fails_with("stopped with 2 workloads untouched");
+        assert!(
+            halted.stdout.contains("/api: not healthy after"),
+            "{halted:#?}"
+        );
     }
     let now = shop.uids();
-    assert!(now.len() == 4 && good_pods.iter().all(|uid| now.contains(uid)), "{:#?}", shop.pods());
+    assert!(
+        now.len() == 4 && good_pods.iter().all(|uid| now.contains(uid)),
+        "{:#?}",
+        shop.pods()
+    );
 
     shop.enforce(&upgrade);
-    assert!(shop.fitout(&["rollout", "--yes"]).ok().stdout.ends_with("1 workload rolled out\n"));
+    assert!(
+        shop.fitout(&["rollout", "--yes"])
+            .ok()
+            .stdout
+            .ends_with("1 workload rolled out\n")
+    );
     assert_eq!(shop.running_versions(), "2 2 2");
 
     let (last_pods, ejected) = (shop.uids(), shop.fitout(&["eject"]).ok().stdout);

@@ -16,7 +16,8 @@ use crate::support::{Clients, ROOT, deployment, eventually, run};
 pub const RELEASE: &str = "fitout";
 
 fn setting(name: &str) -> String {
-    std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set: run `make e2e KUBECONFIG=...`"))
+    std::env::var(name)
+        .unwrap_or_else(|_| panic!("{name} is not set: run `make e2e KUBECONFIG=...`"))
 }
 
 /// An image with a shell, which every node has. It runs as root unless told otherwise.
@@ -28,7 +29,13 @@ pub fn busybox() -> String {
 pub fn load_image(archive: &Path) {
     let load = setting("E2E_LOAD");
     let mut words = load.split_whitespace();
-    run(Command::new(words.next().expect("E2E_LOAD is a command")).args(words).arg(archive), "").ok();
+    run(
+        Command::new(words.next().expect("E2E_LOAD is a command"))
+            .args(words)
+            .arg(archive),
+        "",
+    )
+    .ok();
 }
 
 /// Derefs to its [`Clients`]: kubectl, Helm and fitout's commands.
@@ -51,8 +58,7 @@ impl Cluster {
     /// Installs the chart with these values, and waits until the API server gets answers from it.
     pub fn install(&self, values: Value) -> Release {
         let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
-        let namespace =
-            json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": RELEASE, "labels": labels}});
+        let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": RELEASE, "labels": labels}});
         self.kubectl_with(&["apply", "-f", "-"], namespace).ok();
         // Helm never upgrades CRDs, and the cluster may have older ones.
         self.kubectl_with(
@@ -88,7 +94,12 @@ impl Deref for Namespace {
 impl Drop for Namespace {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            eprintln!("{}", Cluster::get().kubectl(&["get", "pods,events", "-n", self]).stdout);
+            eprintln!(
+                "{}",
+                Cluster::get()
+                    .kubectl(&["get", "pods,events", "-n", self])
+                    .stdout
+            );
         }
         Cluster::get().kubectl(&["delete", "namespace", self, "--wait=false"]);
     }
@@ -104,8 +115,10 @@ impl Release {
         let (cluster, image) = (Cluster::get(), setting("E2E_IMAGE"));
         let (repository, tag) = image.rsplit_once(':').expect("E2E_IMAGE has a tag");
         values["image"] = json!({"repository": repository, "tag": tag, "pullPolicy": "Never"});
-        let (chart, values) =
-            (format!("{ROOT}/charts/fitout"), cluster.home.write("values.json", values.to_string()));
+        let (chart, values) = (
+            format!("{ROOT}/charts/fitout"),
+            cluster.home.write("values.json", values.to_string()),
+        );
         let values = format!("--values={}", values.display());
         cluster
             .helm(&[
@@ -128,8 +141,10 @@ impl Release {
         let mut probe = deployment("probe");
         probe["metadata"]["annotations"] = json!({"fitout.dev/use": "no-such-policy"});
         eventually("the webhook to answer", || {
-            let output = Cluster::get()
-                .kubectl_with(&["create", "-n", "default", "--dry-run=server", "-f", "-"], &probe);
+            let output = Cluster::get().kubectl_with(
+                &["create", "-n", "default", "--dry-run=server", "-f", "-"],
+                &probe,
+            );
             output
                 .stderr
                 .contains(r#"policy "no-such-policy" does not exist"#)
@@ -141,11 +156,22 @@ impl Release {
     /// Of every replica.
     pub fn logs(&self) -> String {
         let selector = "--selector=app.kubernetes.io/name=fitout";
-        Cluster::get().kubectl(&["logs", "-n", RELEASE, selector, "--prefix", "--tail=-1"]).stdout
+        Cluster::get()
+            .kubectl(&["logs", "-n", RELEASE, selector, "--prefix", "--tail=-1"])
+            .stdout
     }
 
     pub fn uninstall(&self) {
-        Cluster::get().helm(&["uninstall", RELEASE, "-n", RELEASE, "--wait", "--ignore-not-found"]).ok();
+        Cluster::get()
+            .helm(&[
+                "uninstall",
+                RELEASE,
+                "-n",
+                RELEASE,
+                "--wait",
+                "--ignore-not-found",
+            ])
+            .ok();
     }
 }
 
@@ -154,15 +180,31 @@ impl Drop for Release {
         let cluster = Cluster::get();
         if std::thread::panicking() {
             let logs = self.logs();
-            let notable: Vec<_> = logs.lines().filter(|line| !line.contains("decided")).collect();
+            let notable: Vec<_> = logs
+                .lines()
+                .filter(|line| !line.contains("decided"))
+                .collect();
             eprintln!(
                 "{}\n{}",
-                cluster.kubectl(&["get", "pods,events", "-n", RELEASE]).stdout,
+                cluster
+                    .kubectl(&["get", "pods,events", "-n", RELEASE])
+                    .stdout,
                 notable.join("\n")
             );
         }
         cluster.helm(&["uninstall", RELEASE, "-n", RELEASE, "--ignore-not-found"]);
-        cluster.kubectl(&["delete", "clusterworkloadpolicies,workloadpolicies", "--all", "--all-namespaces"]);
-        cluster.kubectl(&["delete", "replicasets,pods,secrets,leases", "--all", "-n", RELEASE]);
+        cluster.kubectl(&[
+            "delete",
+            "clusterworkloadpolicies,workloadpolicies",
+            "--all",
+            "--all-namespaces",
+        ]);
+        cluster.kubectl(&[
+            "delete",
+            "replicasets,pods,secrets,leases",
+            "--all",
+            "-n",
+            RELEASE,
+        ]);
     }
 }

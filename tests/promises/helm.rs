@@ -7,12 +7,26 @@ fn releases_keep_the_promises(mode: &str) {
     let stage = Stage::new(&version(1));
     let chart = Scratch::new();
     chart.write("Chart.yaml", "{apiVersion: v2, name: web, version: 1.0.0}");
-    let helm = |args: &[&str]| stage.plane.helm(&[args, &["-n", &stage.namespace, mode]].concat()).ok();
-    let upgrade = |manifest: &fitout::workload::Json| {
-        chart.write("templates/web.yaml", manifest.to_string());
-        helm(&["upgrade", "--install", "web", chart.path().to_str().expect("a UTF-8 path")]);
+    let helm = |args: &[&str]| {
+        stage
+            .plane
+            .helm(&[args, &["-n", &stage.namespace, mode]].concat())
+            .ok()
     };
-    let first = with(&web(), "spec template metadata annotations", "{checksum: a}");
+    let upgrade = |manifest: &fitout::json::Json| {
+        chart.write("templates/web.yaml", manifest.to_string());
+        helm(&[
+            "upgrade",
+            "--install",
+            "web",
+            chart.path().to_str().expect("a UTF-8 path"),
+        ]);
+    };
+    let first = with(
+        &web(),
+        "spec template metadata annotations",
+        "{checksum: a}",
+    );
     upgrade(&first);
     let installed = stage.template();
     assert_eq!(installed, stage.fresh(&first));

@@ -2,11 +2,13 @@
 //!
 //! Each command also goes to a twin in a namespace without fitout. The twin shows what the author's part is.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{LazyLock, Mutex};
 
 use fastrand::Rng;
-use fitout::workload::{Json, pod};
+use fitout::json::Json;
+use fitout::k8s::pod;
 use fitout::{array, object};
 
 use crate::stage::*;
@@ -28,13 +30,26 @@ const EDITS: [(&str, &[&str]); 12] = [
             "[{name: REGION, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]",
         ],
     ),
-    ("spec containers 0 readinessProbe", &["null", "{exec: {command: [ok]}}"]),
-    ("spec containers 0 resources", &["null", "{limits: {cpu: 1}}", "{requests: {memory: 2Gi}}"]),
+    (
+        "spec containers 0 readinessProbe",
+        &["null", "{exec: {command: [ok]}}"],
+    ),
+    (
+        "spec containers 0 resources",
+        &["null", "{limits: {cpu: 1}}", "{requests: {memory: 2Gi}}"],
+    ),
     (
         "spec containers 0 securityContext",
-        &["null", "{privileged: true}", "{allowPrivilegeEscalation: false}"],
+        &[
+            "null",
+            "{privileged: true}",
+            "{allowPrivilegeEscalation: false}",
+        ],
     ),
-    ("spec containers 0 ports", &["null", "[{containerPort: 9090}]"]),
+    (
+        "spec containers 0 ports",
+        &["null", "[{containerPort: 9090}]"],
+    ),
     (
         "spec initContainers",
         &[
@@ -43,16 +58,36 @@ const EDITS: [(&str, &[&str]); 12] = [
             "[{name: init, image: 'i:1', securityContext: {runAsUser: 0}}]",
         ],
     ),
-    ("spec securityContext", &["null", "{runAsUser: 1000}", "{fsGroup: 7}"]),
-    ("spec volumes", &["null", "[{name: own, emptyDir: {}}]", "[{name: buffer, configMap: {name: c}}]"]),
+    (
+        "spec securityContext",
+        &["null", "{runAsUser: 1000}", "{fsGroup: 7}"],
+    ),
+    (
+        "spec volumes",
+        &[
+            "null",
+            "[{name: own, emptyDir: {}}]",
+            "[{name: buffer, configMap: {name: c}}]",
+        ],
+    ),
     (
         "spec tolerations",
-        &["null", "[{key: own, operator: Exists}]", "[{key: own, operator: Exists}, {key: spot, value: v1}]"],
+        &[
+            "null",
+            "[{key: own, operator: Exists}]",
+            "[{key: own, operator: Exists}, {key: spot, value: v1}]",
+        ],
     ),
     ("spec nodeSelector", &["null", "{disk: ssd}", "{pool: p1}"]),
 ];
 
-const PINS: [&str; 5] = ["eu-1", "allowPrivilegeEscalation", "runAsUser: 1000", "spot", "p1"];
+const PINS: [&str; 5] = [
+    "eu-1",
+    "allowPrivilegeEscalation",
+    "runAsUser: 1000",
+    "spot",
+    "p1",
+];
 
 fn policies(number: usize) -> String {
     let native = "{security: {profile: Restricted}, certificates: {server: [{secret: tls}]}, ownership: {managedBy: us},
@@ -82,17 +117,23 @@ impl Episode<'_> {
     }
 
     fn url(&self, namespace: &str) -> String {
-        format!("{}/web", support::collection(namespace, &self.manifest.to_value()))
+        format!(
+            "{}/web",
+            support::collection(namespace, &self.manifest.to_value())
+        )
     }
 
     fn stored(&self) -> [Json; 2] {
-        self.namespaces().map(|namespace| self.stage.plane.api.get(&self.url(namespace)).json().into())
+        self.namespaces()
+            .map(|namespace| self.stage.plane.api.get(&self.url(namespace)).json().into())
     }
 
     /// Valid in, valid out: what the twin takes, we take. False if the twin's client refused the step.
     fn kubectl(&mut self, command: &str) -> bool {
         self.log.push(command.into());
-        let items = self.namespaces().map(|namespace| with(&self.manifest, "metadata namespace", namespace));
+        let items = self
+            .namespaces()
+            .map(|namespace| with(&self.manifest, "metadata namespace", namespace));
         let list = object! {"apiVersion" => "v1", "kind" => "List", "items" => items.to_vec()};
         let mut args: Vec<_> = command.split(' ').collect();
         if ["apply", "create", "replace"].contains(&args[0]) {
@@ -113,7 +154,9 @@ impl Episode<'_> {
     }
 
     fn has_pinned(&self) -> bool {
-        self.log.iter().any(|step| step.starts_with("edit") && PINS.iter().any(|pin| step.contains(pin)))
+        self.log
+            .iter()
+            .any(|step| step.starts_with("edit") && PINS.iter().any(|pin| step.contains(pin)))
     }
 
     fn step(&mut self) -> bool {
@@ -178,12 +221,18 @@ impl Episode<'_> {
 
     fn expect_same(&self, promise: &str, found: &Json, expected: &Json) {
         let diff = || json_patch::diff(&expected.to_value(), &found.to_value());
-        assert!(found == expected, "{promise}: expected but for {}\n{}", diff(), self.log.join("\n"));
+        assert!(
+            found == expected,
+            "{promise}: expected but for {}\n{}",
+            diff(),
+            self.log.join("\n")
+        );
     }
 
     fn check(&mut self) {
         let [object, twin] = self.stored();
-        let [ours, authors] = [&object, &twin].map(|object| object.at(&["spec", "template"]).clone());
+        let [ours, authors] =
+            [&object, &twin].map(|object| object.at(&["spec", "template"]).clone());
         let story = || self.log.join("\n");
         // No manifest has two volumes, so one is left over from before a replace. kubectl chooses its place, by
         // what else the stored list holds.
@@ -191,7 +240,10 @@ impl Episode<'_> {
         let comparable = |template: &Json| {
             let mut template = template.clone();
             if has_leftover {
-                template.entry_at(&["spec", "volumes"]).items_mut().sort_by(|a, b| a.name().cmp(b.name()));
+                template
+                    .entry_at(&["spec", "volumes"])
+                    .items_mut()
+                    .sort_by(|a, b| a.name().cmp(b.name()));
             }
             template
         };
@@ -200,12 +252,16 @@ impl Episode<'_> {
             "the author wins\n{ours}\n{authors}\n{}",
             story()
         );
-        let again = self
-            .stage
-            .plane
-            .api
-            .put(&format!("{}?dryRun=All", self.url(&self.stage.namespace)), &object.to_value());
-        assert_eq!(*Json::from(again.json()).get("spec"), *object.get("spec"), "settled\n{}", story());
+        let again = self.stage.plane.api.put(
+            &format!("{}?dryRun=All", self.url(&self.stage.namespace)),
+            &object.to_value(),
+        );
+        assert_eq!(
+            *Json::from(again.json()).get("spec"),
+            *object.get("spec"),
+            "settled\n{}",
+            story()
+        );
 
         let has_data = self.manifest.at(&["spec", "volumeClaimTemplates"]).is_set();
         match self.history.last() {
@@ -220,9 +276,16 @@ impl Episode<'_> {
                     story()
                 );
                 let images = |template: &Json| -> Json {
-                    pod::containers(template.get("spec")).map(|c| c.get("image")).collect()
+                    pod::containers(template.get("spec"))
+                        .map(|c| c.get("image"))
+                        .collect()
                 };
-                assert_eq!(images(&ours), images(&self.stage.fresh(&twin)), "sidecars upgrade\n{}", story());
+                assert_eq!(
+                    images(&ours),
+                    images(&self.stage.fresh(&twin)),
+                    "sidecars upgrade\n{}",
+                    story()
+                );
             }
             _ => {
                 let fresh = self.stage.fresh(&twin);
@@ -251,28 +314,51 @@ fn without_record(template: &Json) -> Json {
 fn our_ids(template: &Json, authors: &Json, authors_before: &Json) -> Vec<Json> {
     let contexts = |template: &Json| {
         let pod = template.get("spec");
-        [pod, pod.get("containers").named("app")].map(|holder| holder.get("securityContext").clone())
+        [pod, pod.get("containers").named("app")]
+            .map(|holder| holder.get("securityContext").clone())
     };
-    let (ours, own) = (contexts(template), [contexts(authors), contexts(authors_before)]);
-    let places = (0..2).flat_map(|level| ["runAsUser", "runAsGroup", "fsGroup"].map(|id| (level, id)));
+    let (ours, own) = (
+        contexts(template),
+        [contexts(authors), contexts(authors_before)],
+    );
+    let places =
+        (0..2).flat_map(|level| ["runAsUser", "runAsGroup", "fsGroup"].map(|id| (level, id)));
     let places = places.filter(|(level, id)| own.iter().all(|own| own[*level].get(id).is_null()));
-    places.map(|(level, id)| ours[level].get(id).clone()).collect()
+    places
+        .map(|(level, id)| ours[level].get(id).clone())
+        .collect()
 }
 
 /// Plays one episode, and counts the steps that it checks.
-fn play(stage: &Stage, twin_namespace: &str, seed: u64, checked: &AtomicU64) -> std::thread::Result<()> {
+fn play(
+    stage: &Stage,
+    twin_namespace: &str,
+    seed: u64,
+    checked: &AtomicU64,
+) -> std::thread::Result<()> {
     let mut rng = Rng::with_seed(seed);
     let mut manifest = web();
     if seed % 4 == 3 {
         let claims = "[{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]";
-        manifest = with(&with(&manifest, "kind", "StatefulSet"), "spec volumeClaimTemplates", claims);
+        manifest = with(
+            &with(&manifest, "kind", "StatefulSet"),
+            "spec volumeClaimTemplates",
+            claims,
+        );
     }
     let first = rng.usize(..4);
     stage.fitout.set_policies(&policies(first));
     let create = ["create -f -", APPLY, SERVER_SIDE][rng.usize(..3)];
     let log = vec![format!("seed {seed}, policies {first}")];
-    let mut episode =
-        Episode { stage, twin_namespace, rng, manifest, history: Vec::new(), log, is_server_side: false };
+    let mut episode = Episode {
+        stage,
+        twin_namespace,
+        rng,
+        manifest,
+        history: Vec::new(),
+        log,
+        is_server_side: false,
+    };
     let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
         assert!(episode.kubectl(create));
         for _ in 0..STEPS_AN_EPISODE {
@@ -292,12 +378,17 @@ fn play(stage: &Stage, twin_namespace: &str, seed: u64, checked: &AtomicU64) -> 
 /// `MODEL_STEPS` and `MODEL_SEED` choose a longer or another run. An episode's seed replays it alone.
 #[test]
 fn random_sequences_keep_the_promises() {
-    let setting =
-        |name, default| std::env::var(name).map_or(default, |value: String| value.parse::<u64>().unwrap());
+    let setting = |name, default| {
+        std::env::var(name).map_or(default, |value: String| value.parse::<u64>().unwrap())
+    };
     let (steps, first_seed) = (setting("MODEL_STEPS", 100), setting("MODEL_SEED", 0));
     // Not the shared one, whose controller would write between the steps.
     static PLANE: LazyLock<ControlPlane> = LazyLock::new(|| ControlPlane::start(&[]));
-    let (seeds, checked, failed) = (AtomicU64::new(first_seed), AtomicU64::new(0), Mutex::new(Vec::new()));
+    let (seeds, checked, failed) = (
+        AtomicU64::new(first_seed),
+        AtomicU64::new(0),
+        Mutex::new(Vec::new()),
+    );
     let player = || {
         let (stage, twin_namespace) = (Stage::on(&PLANE, ""), PLANE.namespace());
         // A long run reports every failing episode, not just the first.
@@ -309,7 +400,9 @@ fn random_sequences_keep_the_promises() {
         }
     };
     // An episode spends much of its time waiting for policies to load, so a long run plays several at once.
-    std::thread::scope(|scope| (0..steps.div_ceil(250).min(6)).for_each(|_| drop(scope.spawn(player))));
+    std::thread::scope(|scope| {
+        (0..steps.div_ceil(250).min(6)).for_each(|_| drop(scope.spawn(player)))
+    });
     eprintln!("{checked:?} steps checked, from seed {first_seed} up to {seeds:?}");
     assert_eq!(*failed.lock().unwrap(), [0; 0], "these seeds failed");
 }

@@ -1,6 +1,6 @@
 //! Whose is it? A test for each rule in docs/ownership.md. Those on stored data are in `verbs` and `model` too.
 
-use fitout::workload::Json;
+use fitout::json::Json;
 
 use crate::stage::*;
 
@@ -19,7 +19,11 @@ fn user(stage: &Stage) -> Option<i64> {
 }
 
 fn pinning() -> Json {
-    with(&web(), &format!("{POD} securityContext"), "{runAsUser: 1000}")
+    with(
+        &web(),
+        &format!("{POD} securityContext"),
+        "{runAsUser: 1000}",
+    )
 }
 
 #[test]
@@ -59,8 +63,16 @@ fn all_that_survives_a_replace_is_the_authors() {
 fn a_manifest_pins_the_very_value_that_we_had_filled_and_can_let_go_of_it() {
     under_each_apply(|stage, apply| {
         stage.kubectl(apply, web());
-        let pinned = with(&pinning(), &format!("{APP} env"), "[{name: REGION, value: eu-1}]");
-        let pinned = with(&pinned, &format!("{POD} tolerations"), "[{key: spot, value: v1}]");
+        let pinned = with(
+            &pinning(),
+            &format!("{APP} env"),
+            "[{name: REGION, value: eu-1}]",
+        );
+        let pinned = with(
+            &pinned,
+            &format!("{POD} tolerations"),
+            "[{key: spot, value: v1}]",
+        );
         let pinned = with(&pinned, &format!("{POD} nodeSelector"), "{pool: p1}");
         stage.kubectl(apply, &pinned);
         assert_eq!(stage.template(), stage.fresh(&pinned));
@@ -96,7 +108,9 @@ fn rendered_output_claims_nothing_until_its_record_is_removed() {
         stage.touch();
         assert_eq!(user(stage), Some(2000));
 
-        stage.fitout.set_policies(&policy("{security: {runAsUser: 2000}}"));
+        stage
+            .fitout
+            .set_policies(&policy("{security: {runAsUser: 2000}}"));
         stage.kubectl(apply, with(&stage.render(&web()), ANNOTATIONS, "null"));
         stage.fitout.set_policies("");
         stage.touch();
@@ -107,7 +121,9 @@ fn rendered_output_claims_nothing_until_its_record_is_removed() {
 #[test]
 fn ownership_that_moves_over_to_server_side_apply_claims_nothing() {
     let dns = |name: &str| {
-        policy(&format!("{{template: {{spec: {{dnsPolicy: {name}, tolerations: [{{key: {name}}}]}}}}}}"))
+        policy(&format!(
+            "{{template: {{spec: {{dnsPolicy: {name}, tolerations: [{{key: {name}}}]}}}}}}"
+        ))
     };
     let manifest = with(&web(), &format!("{POD} tolerations"), "[{key: own}]");
     let stage = Stage::new(&dns("Default"));
@@ -115,11 +131,16 @@ fn ownership_that_moves_over_to_server_side_apply_claims_nothing() {
     let before = stage.template();
     stage.fitout.set_policies(&dns("ClusterFirstWithHostNet"));
     // The API server sees our toleration as a change to a list that it manages whole.
-    stage.try_kubectl(SERVER_SIDE, &manifest).fails_with(".spec.template.spec.tolerations");
+    stage
+        .try_kubectl(SERVER_SIDE, &manifest)
+        .fails_with(".spec.template.spec.tolerations");
     stage.kubectl("apply --server-side --force-conflicts -f -", &manifest);
     assert_eq!(stage.template(), before);
     stage.touch();
-    assert_eq!(stage.pod().get("dnsPolicy").text(), "ClusterFirstWithHostNet");
+    assert_eq!(
+        stage.pod().get("dnsPolicy").text(),
+        "ClusterFirstWithHostNet"
+    );
 }
 
 #[test]
@@ -131,14 +152,30 @@ fn an_authors_item_that_a_client_merged_onto_ours_is_untangled() {
             &format!("{APP} env"),
             "[{name: REGION, valueFrom: {configMapKeyRef: {name: c, key: k}}}]",
         );
-        let own = with(&own, &format!("{APP} readinessProbe"), "{exec: {command: [ok]}}");
-        let own = with(&own, &format!("{POD} volumes"), "[{name: buffer, configMap: {name: mine}}]");
+        let own = with(
+            &own,
+            &format!("{APP} readinessProbe"),
+            "{exec: {command: [ok]}}",
+        );
+        let own = with(
+            &own,
+            &format!("{POD} volumes"),
+            "[{name: buffer, configMap: {name: mine}}]",
+        );
         stage.kubectl(apply, &own);
         assert_eq!(stage.template(), stage.fresh(&own));
 
         stage.kubectl(apply, web());
-        let same_kind = with(&web(), &format!("{APP} readinessProbe"), "{httpGet: {port: 81}}");
-        let same_kind = with(&same_kind, &format!("{POD} volumes"), "[{name: buffer, emptyDir: {}}]");
+        let same_kind = with(
+            &web(),
+            &format!("{APP} readinessProbe"),
+            "{httpGet: {port: 81}}",
+        );
+        let same_kind = with(
+            &same_kind,
+            &format!("{POD} volumes"),
+            "[{name: buffer, emptyDir: {}}]",
+        );
         stage.kubectl(apply, &same_kind);
         assert_eq!(stage.template(), stage.fresh(&same_kind));
     });
@@ -153,9 +190,21 @@ fn nothing_of_ours_stays_in_or_beside_an_item_that_the_author_takes_over() {
     let spread = "[{topologyKey: zone, maxSkew: 1, whenUnsatisfiable: ScheduleAnyway, labelSelector: {matchLabels: {tier: x}}},
                    {topologyKey: rack, maxSkew: 1, whenUnsatisfiable: DoNotSchedule}]";
     let own = with(&web(), &format!("{POD} topologySpreadConstraints"), spread);
-    let own = with(&own, &format!("{POD} volumes"), "[{name: own, emptyDir: {}}]");
-    let own = with(&own, &format!("{APP} volumeMounts"), "[{name: own, mountPath: /etc/certs/}]");
-    let own = with(&own, &format!("{APP} env"), "[{name: A, valueFrom: {secretKeyRef: {name: s, key: k}}}]");
+    let own = with(
+        &own,
+        &format!("{POD} volumes"),
+        "[{name: own, emptyDir: {}}]",
+    );
+    let own = with(
+        &own,
+        &format!("{APP} volumeMounts"),
+        "[{name: own, mountPath: /etc/certs/}]",
+    );
+    let own = with(
+        &own,
+        &format!("{APP} env"),
+        "[{name: A, valueFrom: {secretKeyRef: {name: s, key: k}}}]",
+    );
     for apply in APPLIES {
         let stage = Stage::new(&policies);
         stage.kubectl(apply, web());
@@ -173,15 +222,19 @@ fn a_field_at_its_api_default_is_unset_only_if_a_manifest_shows_that() {
     let grace = || stage.pod().get("terminationGracePeriodSeconds").as_i64();
     let warnings = stage.kubectl("create -f -", web());
     assert!(
-        warnings
-            .contains("terminationGracePeriodSeconds: policy platform stood back: it has its API default"),
+        warnings.contains(
+            "terminationGracePeriodSeconds: policy platform stood back: it has its API default"
+        ),
         "{warnings}"
     );
     assert_eq!(grace(), Some(30));
     for apply in APPLIES {
         stage.delete();
         stage.kubectl(apply, web());
-        assert_eq!((grace(), stage.app().get("imagePullPolicy").text()), (Some(60), "Always"));
+        assert_eq!(
+            (grace(), stage.app().get("imagePullPolicy").text()),
+            (Some(60), "Always")
+        );
         let before = stage.template();
         stage.kubectl("replace -f -", web());
         assert_eq!(stage.template(), before);
@@ -189,13 +242,20 @@ fn a_field_at_its_api_default_is_unset_only_if_a_manifest_shows_that() {
         stage.delete();
         stage.kubectl(apply, web());
         let own = with(
-            &with(&web(), &format!("{POD} terminationGracePeriodSeconds"), "30"),
+            &with(
+                &web(),
+                &format!("{POD} terminationGracePeriodSeconds"),
+                "30",
+            ),
             &format!("{POD} hostIPC"),
             "false",
         );
         stage.kubectl(apply, own);
         stage.touch();
-        assert_eq!((grace(), stage.pod().get("hostIPC").is_true()), (Some(30), false));
+        assert_eq!(
+            (grace(), stage.pod().get("hostIPC").is_true()),
+            (Some(30), false)
+        );
     }
 }
 
@@ -238,10 +298,17 @@ fn a_container_that_the_manifest_declares_is_the_authors() {
 #[test]
 fn an_unreadable_record_is_no_reason_to_deny() {
     let stage = Stage::new(&version(1));
-    let garbled = with(&stage.render(&web()), &format!("{ANNOTATIONS} fitout.dev/applied"), "garbage");
+    let garbled = with(
+        &stage.render(&web()),
+        &format!("{ANNOTATIONS} fitout.dev/applied"),
+        "garbage",
+    );
     stage.fitout.set_policies(&version(2));
     stage.kubectl("create -f -", garbled);
-    assert_eq!(stage.pod().get("containers").items()[1].get("image").text(), "shipper:2");
+    assert_eq!(
+        stage.pod().get("containers").items()[1].get("image").text(),
+        "shipper:2"
+    );
     stage.fitout.set_policies("");
     stage.touch();
     assert_eq!(names(stage.pod().get("containers")), ["app"]);
@@ -252,7 +319,11 @@ fn a_withdrawn_volume_stays_while_the_author_mounts_it() {
     under_each_apply(|stage, apply| {
         stage.kubectl(
             apply,
-            with(&web(), &format!("{APP} volumeMounts"), "[{name: buffer, mountPath: /logs}]"),
+            with(
+                &web(),
+                &format!("{APP} volumeMounts"),
+                "[{name: buffer, mountPath: /logs}]",
+            ),
         );
         stage.fitout.set_policies("");
         let warnings = stage.touch().concat();

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use fitout::workload::Json;
+use fitout::json::Json;
 
 use crate::support::{self, ControlPlane, Fitout, Output, Process, Registration};
 pub use crate::trees::*;
@@ -39,7 +39,11 @@ pub fn version(number: u32) -> String {
 }
 
 pub fn web() -> Json {
-    with(&support::deployment("web").into(), &format!("{APP} image"), "app:1")
+    with(
+        &support::deployment("web").into(),
+        &format!("{APP} image"),
+        "app:1",
+    )
 }
 
 /// Keeps each Deployment's revisions, which `rollout undo` needs.
@@ -53,7 +57,11 @@ pub fn run_deployment_controller() {
             "--kube-api-qps=1000",
         ];
         Process::spawn(
-            plane.command("kube-controller-manager").args(flags).arg("--kubeconfig").arg(&plane.kubeconfig),
+            plane
+                .command("kube-controller-manager")
+                .args(flags)
+                .arg("--kubeconfig")
+                .arg(&plane.kubeconfig),
         )
     });
     LazyLock::force(&CONTROLLER);
@@ -66,11 +74,19 @@ impl Stage {
 
     pub fn on(plane: &'static ControlPlane, policies: &str) -> Stage {
         let (namespace, fitout) = (plane.namespace(), Fitout::with_policies(policies));
-        Stage { plane, _registration: plane.register(&fitout, &[&namespace]), namespace, fitout }
+        Stage {
+            plane,
+            _registration: plane.register(&fitout, &[&namespace]),
+            namespace,
+            fitout,
+        }
     }
 
     pub fn try_kubectl(&self, command: &str, input: impl ToString) -> Output {
-        let args: Vec<_> = ["-n", &self.namespace].into_iter().chain(command.split(' ')).collect();
+        let args: Vec<_> = ["-n", &self.namespace]
+            .into_iter()
+            .chain(command.split(' '))
+            .collect();
         self.plane.kubectl_with(&args, input)
     }
 
@@ -85,7 +101,11 @@ impl Stage {
     }
 
     pub fn get(&self, plural: &str) -> Json {
-        self.plane.api.get(&format!("{}/web", self.url(plural))).json().into()
+        self.plane
+            .api
+            .get(&format!("{}/web", self.url(plural)))
+            .json()
+            .into()
     }
 
     pub fn template(&self) -> Json {
@@ -103,35 +123,58 @@ impl Stage {
     pub fn await_revision(&self, number: &str) {
         support::wait_until("the revision", || {
             self.get("deployments")
-                .at(&["metadata", "annotations", "deployment.kubernetes.io/revision"])
+                .at(&[
+                    "metadata",
+                    "annotations",
+                    "deployment.kubernetes.io/revision",
+                ])
                 .text()
                 == number
         });
     }
 
     pub fn delete(&self) {
-        self.plane.api.delete(&format!("{}/web", self.url("deployments"))).json();
+        self.plane
+            .api
+            .delete(&format!("{}/web", self.url("deployments")))
+            .json();
     }
 
     /// The template that creating `object` would store now.
     pub fn fresh(&self, object: &Json) -> Json {
         let object = with(object, "metadata", "{name: fresh}").to_value();
-        Json::from(self.plane.dry_run(&self.namespace, &object).json()).at(&["spec", "template"]).clone()
+        Json::from(self.plane.dry_run(&self.namespace, &object).json())
+            .at(&["spec", "template"])
+            .clone()
     }
 
     /// `fitout render` under this stage's policies.
     pub fn render(&self, manifest: &Json) -> Json {
         let mut command = support::fitout();
         command
-            .args(["render", "-o", "json", "-n", &self.namespace, "-", "--policy"])
+            .args([
+                "render",
+                "-o",
+                "json",
+                "-n",
+                &self.namespace,
+                "-",
+                "--policy",
+            ])
             .arg(self.fitout.policy_file());
-        Json::from(support::run(&mut command, &manifest.to_string()).json()).get("items").items()[0].clone()
+        Json::from(support::run(&mut command, &manifest.to_string()).json())
+            .get("items")
+            .items()[0]
+            .clone()
     }
 
     /// A template change that is nobody's manifest. Unlike `rollout restart` it can be made twice in a second.
     pub fn touch(&self) -> Vec<String> {
         let patch = serde_json::json!({"spec": {"template": {"metadata": {"labels": {"touched": fastrand::u32(..).to_string()}}}}});
-        let response = self.plane.api.patch(&format!("{}/web", self.url("deployments")), &patch);
+        let response = self
+            .plane
+            .api
+            .patch(&format!("{}/web", self.url("deployments")), &patch);
         response.json();
         response.warnings()
     }

@@ -1,6 +1,6 @@
 //! Each kubectl verb, across a policy's change and its removal.
 
-use fitout::workload::Json;
+use fitout::json::Json;
 
 use crate::stage::*;
 use crate::support;
@@ -62,9 +62,18 @@ fn create_then_apply() {
 fn applying_again_leaves_the_generation_alone_and_a_second_manager_meets_no_conflict() {
     let stage = Stage::new(&version(1));
     for apply in APPLIES {
-        let manifest = with(&web(), &format!("{POD} tolerations"), "[{key: mine, operator: Exists}]");
+        let manifest = with(
+            &web(),
+            &format!("{POD} tolerations"),
+            "[{key: mine, operator: Exists}]",
+        );
         stage.kubectl(apply, &manifest);
-        let generation = || stage.get("deployments").at(&["metadata", "generation"]).clone();
+        let generation = || {
+            stage
+                .get("deployments")
+                .at(&["metadata", "generation"])
+                .clone()
+        };
         let before = generation();
         stage.kubectl(apply, &manifest);
         assert_eq!(generation(), before);
@@ -77,7 +86,10 @@ fn applying_again_leaves_the_generation_alone_and_a_second_manager_meets_no_conf
 #[test]
 fn imperative_verbs_roll_out_only_when_they_change_the_template() {
     let stage = Stage::new(&version(1));
-    stage.kubectl("create -f -", with(&web(), "metadata finalizers", "[example.com/hold]"));
+    stage.kubectl(
+        "create -f -",
+        with(&web(), "metadata finalizers", "[example.com/hold]"),
+    );
     let changes = [
         "set image deployment/web app=app:2",
         "set resources deployment/web -c app --limits=cpu=1",
@@ -89,11 +101,20 @@ fn imperative_verbs_roll_out_only_when_they_change_the_template() {
         let before = stage.template();
         stage.fitout.set_policies(&version(number));
         stage.kubectl(&format!("scale deployment/web --replicas={number}"), "");
-        assert!(stage.kubectl(&format!("annotate deployment/web round{number}=yes"), "").contains(WAITING));
+        assert!(
+            stage
+                .kubectl(&format!("annotate deployment/web round{number}=yes"), "")
+                .contains(WAITING)
+        );
         assert_eq!(stage.template(), before, "before {change}");
         stage.kubectl(change, "");
         assert_eq!(
-            stage.pod().get("containers").named("shipper").get("image").text(),
+            stage
+                .pod()
+                .get("containers")
+                .named("shipper")
+                .get("image")
+                .text(),
             format!("shipper:{number}"),
             "{change}"
         );
@@ -103,10 +124,22 @@ fn imperative_verbs_roll_out_only_when_they_change_the_template() {
             "{change}"
         );
     }
-    stage.fitout.set_policies(&policy("{sidecars: [{name: app, image: reserved}]}"));
+    stage
+        .fitout
+        .set_policies(&policy("{sidecars: [{name: app, image: reserved}]}"));
     stage.kubectl("delete deployment/web --wait=false", "");
-    stage.kubectl(r#"patch deployment/web --type=merge -p {"metadata":{"finalizers":null}}"#, "");
-    assert_eq!(stage.plane.api.get(&format!("{}/web", stage.url("deployments"))).status, 404);
+    stage.kubectl(
+        r#"patch deployment/web --type=merge -p {"metadata":{"finalizers":null}}"#,
+        "",
+    );
+    assert_eq!(
+        stage
+            .plane
+            .api
+            .get(&format!("{}/web", stage.url("deployments")))
+            .status,
+        404
+    );
 }
 
 #[test]
@@ -134,7 +167,11 @@ fn rollout_undo_gives_the_author_back_a_value_that_we_have_filled_since() {
     run_deployment_controller();
     for first_policies in [version(1), String::new()] {
         let stage = Stage::new(&first_policies);
-        let own = with(&web(), &format!("{POD} securityContext"), "{runAsUser: 1000}");
+        let own = with(
+            &web(),
+            &format!("{POD} securityContext"),
+            "{runAsUser: 1000}",
+        );
         stage.kubectl(APPLY, &own);
         stage.await_revision("1");
         stage.fitout.set_policies(&version(1));
@@ -149,26 +186,45 @@ fn rollout_undo_gives_the_author_back_a_value_that_we_have_filled_since() {
 #[test]
 fn a_restored_export_gets_todays_defaults_but_keeps_the_ids_of_its_data() {
     let claims = "[{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]";
-    let manifest = with(&with(&web(), "kind", "StatefulSet"), "spec volumeClaimTemplates", claims);
+    let manifest = with(
+        &with(&web(), "kind", "StatefulSet"),
+        "spec volumeClaimTemplates",
+        claims,
+    );
     let stage = Stage::new("");
     for restore in ["create -f -", APPLY, SERVER_SIDE] {
         stage.fitout.set_policies(&version(1));
         stage.kubectl(APPLY, &manifest);
-        let export: Json = stage.try_kubectl("get statefulset/web -o json", "").json().into();
+        let export: Json = stage
+            .try_kubectl("get statefulset/web -o json", "")
+            .json()
+            .into();
         stage.kubectl("delete statefulset/web", "");
         stage.fitout.set_policies(&version(2));
         let warnings = stage.kubectl(
             restore,
-            with(&with(&export, "metadata resourceVersion", "null"), "metadata uid", "null"),
+            with(
+                &with(&export, "metadata resourceVersion", "null"),
+                "metadata uid",
+                "null",
+            ),
         );
         assert!(
-            warnings.contains("runAsUser: policy platform stood back: the workload has persistent storage"),
+            warnings.contains(
+                "runAsUser: policy platform stood back: the workload has persistent storage"
+            ),
             "{warnings}"
         );
         let restored = stage.get("statefulsets");
         let pod = restored.at(&["spec", "template", "spec"]);
-        assert_eq!(pod.at(&["securityContext", "runAsUser"]).as_i64(), Some(1000));
-        assert_eq!(pod.get("containers").items()[1].get("image").text(), "shipper:2");
+        assert_eq!(
+            pod.at(&["securityContext", "runAsUser"]).as_i64(),
+            Some(1000)
+        );
+        assert_eq!(
+            pod.get("containers").items()[1].get("image").text(),
+            "shipper:2"
+        );
         assert_eq!(
             restored.at(&["spec", "volumeClaimTemplates"]),
             export.at(&["spec", "volumeClaimTemplates"])
@@ -182,8 +238,11 @@ fn a_reserved_name_is_refused_and_a_forced_apply_deletes_nothing() {
     let stage = Stage::new(&version(1));
     stage.kubectl(APPLY, web());
     let uid = stage.get("deployments").at(&["metadata", "uid"]).clone();
-    let clashing =
-        with(&web(), &format!("{POD} containers"), "[{name: app, image: a}, {name: shipper, image: mine}]");
+    let clashing = with(
+        &web(),
+        &format!("{POD} containers"),
+        "[{name: app, image: a}, {name: shipper, image: mine}]",
+    );
     stage
         .try_kubectl("apply --force -f -", clashing)
         .fails_with("spec.template.spec.containers[1].name: \"shipper\" is reserved by policy platform; rename the container");
@@ -197,7 +256,11 @@ fn a_dry_run_and_a_generated_name_get_the_same_defaults() {
     let stored = Json::from(stage.plane.create(&stage.namespace, &unnamed).json());
     assert_eq!(*stored.at(&["spec", "template"]), stage.fresh(&web()));
     assert_eq!(
-        stage.plane.api.get(&support::collection(&stage.namespace, &unnamed)).json()["items"]
+        stage
+            .plane
+            .api
+            .get(&support::collection(&stage.namespace, &unnamed))
+            .json()["items"]
             .as_array()
             .map(Vec::len),
         Some(1)

@@ -17,7 +17,9 @@ fn each_policy_counts_the_workloads_that_wait_for_it_or_break_it() {
         support::eventually(&format!("{name} to count {counts:?}"), || {
             let status = &plane
                 .api
-                .get(&format!("/apis/fitout.dev/v1alpha1/clusterworkloadpolicies/{name}"))
+                .get(&format!(
+                    "/apis/fitout.dev/v1alpha1/clusterworkloadpolicies/{name}"
+                ))
                 .json()["status"];
             if status["waiting"] == counts[0] && status["violating"] == counts[1] {
                 Ok(())
@@ -31,12 +33,17 @@ fn each_policy_counts_the_workloads_that_wait_for_it_or_break_it() {
     apply("region", region("eu"));
     let fitout = Fitout::in_cluster(&plane.kubeconfig, &["--restart-on-change"]);
     let _webhooks = plane.register(&fitout, &[namespace]);
-    plane.create("kube-system", &support::deployment("out-of-reach")).json();
+    plane
+        .create("kube-system", &support::deployment("out-of-reach"))
+        .json();
     // More than one page.
     for index in 0..105 {
         let mut object = support::deployment(&format!("web-{index}"));
-        object["metadata"]["labels"] =
-            if index < 5 { json!({"tier": "old"}) } else { json!({"team": "shop"}) };
+        object["metadata"]["labels"] = if index < 5 {
+            json!({"tier": "old"})
+        } else {
+            json!({"team": "shop"})
+        };
         plane.create(namespace, &object).json();
     }
 
@@ -45,9 +52,18 @@ fn each_policy_counts_the_workloads_that_wait_for_it_or_break_it() {
     let namesake = json!({"apiVersion": "fitout.dev/v1alpha1", "kind": "WorkloadPolicy", "metadata": {"name": "lenient"},
         "spec": {"mode": "Warn", "rules": {"require": {"labels": ["absent"]}}}});
     plane.create(namespace, &namesake).json();
-    apply("lenient", json!({"rules": {"reservedContainerNames": ["unused"]}}));
-    apply("teams", json!({"mode": "Warn", "rules": {"require": {"labels": ["team", "team-lead"]}}}));
-    apply("owners", json!({"rules": {"require": {"labels": ["team"]}}}));
+    apply(
+        "lenient",
+        json!({"rules": {"reservedContainerNames": ["unused"]}}),
+    );
+    apply(
+        "teams",
+        json!({"mode": "Warn", "rules": {"require": {"labels": ["team", "team-lead"]}}}),
+    );
+    apply(
+        "owners",
+        json!({"rules": {"require": {"labels": ["team"]}}}),
+    );
     apply(
         "reload",
         json!({"match": {"selector": {"matchLabels": {"tier": "old"}}}, "defaults": {"restartOnChange": {}}}),
@@ -64,13 +80,15 @@ fn each_policy_counts_the_workloads_that_wait_for_it_or_break_it() {
     }
     let metrics = fitout.admin.get("/metrics").body;
     assert!(
-        metrics
-            .lines()
-            .any(|line| line.contains("waiting") && line.contains("region") && line.ends_with(" 105")),
+        metrics.lines().any(|line| line.contains("waiting")
+            && line.contains("region")
+            && line.ends_with(" 105")),
         "{metrics}"
     );
 
-    plane.kubectl(&["-n", namespace, "rollout", "restart", "deployment/web-0"]).ok();
+    plane
+        .kubectl(&["-n", namespace, "rollout", "restart", "deployment/web-0"])
+        .ok();
     expect("region", [104, 0]);
     expect("reload", [4, 0]);
 }

@@ -13,7 +13,11 @@ const DAY: Duration = Duration::from_hours(24);
 fn pair(path: &str) -> Pair {
     wait_until(path, || plane().api.get(path).is_success());
     let secret = plane().api.get(path).json();
-    let value = |key| BASE64_STANDARD.decode(secret["data"][key].as_str().expect("the key")).expect("base64");
+    let value = |key| {
+        BASE64_STANDARD
+            .decode(secret["data"][key].as_str().expect("the key"))
+            .expect("base64")
+    };
     Pair::parse(&value("public.crt"), &value("private.key")).expect("a certificate and its key")
 }
 
@@ -24,11 +28,19 @@ fn a_renewed_auto_cert_restarts_its_pods() {
     let namespace = site.namespace.clone();
     let apply = |file: &str| {
         plane()
-            .kubectl(&["apply", "-n", &namespace, "-f", &format!("{}/examples/minio/{file}", support::ROOT)])
+            .kubectl(&[
+                "apply",
+                "-n",
+                &namespace,
+                "-f",
+                &format!("{}/examples/minio/{file}", support::ROOT),
+            ])
             .ok();
     };
-    let (leaf, authority) =
-        (site.config_path("Secret", "store-tls"), site.config_path("Secret", "store-tls-ca"));
+    let (leaf, authority) = (
+        site.config_path("Secret", "store-tls"),
+        site.config_path("Secret", "store-tls-ca"),
+    );
     let restart = |site: &mut Site, has_companions| {
         site.stop();
         site.has_companions = has_companions;
@@ -41,13 +53,20 @@ fn a_renewed_auto_cert_restarts_its_pods() {
 
     // While nothing renews it, the pool is made with a certificate that is due.
     restart(&mut site, false);
-    let aged = authority.issue(&hosts, DAY * 10, Timestamp::now() - DAY * 9).unwrap();
+    let aged = authority
+        .issue(&hosts, DAY * 10, Timestamp::now() - DAY * 9)
+        .unwrap();
     plane()
         .api
-        .patch(&leaf, &json!({"stringData": {"public.crt": aged.chain_pem, "private.key": aged.key_pem}}))
+        .patch(
+            &leaf,
+            &json!({"stringData": {"public.crt": aged.chain_pem, "private.key": aged.key_pem}}),
+        )
         .json();
     apply("stubs.yaml");
-    let pool = Deployed(format!("/apis/apps/v1/namespaces/{namespace}/statefulsets/store-main"));
+    let pool = Deployed(format!(
+        "/apis/apps/v1/namespaces/{namespace}/statefulsets/store-main"
+    ));
     site.settle();
     assert_eq!(pool.restarts(), 0);
 

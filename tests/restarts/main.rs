@@ -11,6 +11,7 @@ mod state;
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
+
 use support::{ControlPlane, Fitout, Registration, Scratch, collection, wait_until};
 
 const DIGEST: &str = "fitout.dev/config-digest";
@@ -36,10 +37,18 @@ struct Site {
 impl Site {
     fn new(defaults: Value) -> Site {
         let (namespace, files) = (plane().namespace(), Scratch::new());
-        let mut config = plane().kubectl(&["config", "view", "--raw", "-ojson"]).json();
+        let mut config = plane()
+            .kubectl(&["config", "view", "--raw", "-ojson"])
+            .json();
         config["contexts"][0]["context"]["namespace"] = namespace.as_str().into();
         let kubeconfig = files.write("kubeconfig", config.to_string());
-        let mut site = Site { namespace, files, kubeconfig, has_companions: false, running: None };
+        let mut site = Site {
+            namespace,
+            files,
+            kubeconfig,
+            has_companions: false,
+            running: None,
+        };
         site.write_policy(defaults);
         site.start();
         site.config("ConfigMap", SENTINEL, json!({"n": "0"}));
@@ -62,7 +71,10 @@ impl Site {
     }
 
     fn replica(&self) -> Fitout {
-        let policy = format!("--policy={}", self.files.path().join("policy.json").display());
+        let policy = format!(
+            "--policy={}",
+            self.files.path().join("policy.json").display()
+        );
         let mut flags = vec!["--restart-on-change", "--shutdown-delay=0s", &policy];
         if self.has_companions {
             flags.extend(["--companions", &self.namespace]);
@@ -86,16 +98,28 @@ impl Site {
     }
 
     fn config_path(&self, kind: &str, name: &str) -> String {
-        format!("{}/{name}", collection(&self.namespace, &json!({"apiVersion": "v1", "kind": kind})))
+        format!(
+            "{}/{name}",
+            collection(&self.namespace, &json!({"apiVersion": "v1", "kind": kind}))
+        )
     }
 
     /// Creates a ConfigMap or Secret, or replaces its data.
     fn config(&self, kind: &str, name: &str, data: Value) {
-        let field = if kind == "Secret" { "stringData" } else { "data" };
-        let object = json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": name}, field: data});
+        let field = if kind == "Secret" {
+            "stringData"
+        } else {
+            "data"
+        };
+        let object =
+            json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": name}, field: data});
         let created = plane().create(&self.namespace, &object);
-        if created.is_success() { created } else { plane().api.put(&self.config_path(kind, name), &object) }
-            .json();
+        if created.is_success() {
+            created
+        } else {
+            plane().api.put(&self.config_path(kind, name), &object)
+        }
+        .json();
     }
 
     /// Creates a Deployment with this merged into its pod spec.
@@ -105,17 +129,26 @@ impl Site {
 
     fn create(&self, kind: &str, name: &str, pod: Value) -> Deployed {
         let mut object = support::deployment(name);
-        json_patch::merge(&mut object, &json!({"kind": kind, "spec": {"template": {"spec": pod}}}));
+        json_patch::merge(
+            &mut object,
+            &json!({"kind": kind, "spec": {"template": {"spec": pod}}}),
+        );
         plane().create(&self.namespace, &object).json();
         Deployed(format!("{}/{name}", collection(&self.namespace, &object)))
     }
 
     /// Returns once the restarter has dealt with all that happened before, so a test can say that nothing restarted.
     fn settle(&self) {
-        let sentinel =
-            Deployed(format!("/apis/apps/v1/namespaces/{}/deployments/{SENTINEL}", self.namespace));
+        let sentinel = Deployed(format!(
+            "/apis/apps/v1/namespaces/{}/deployments/{SENTINEL}",
+            self.namespace
+        ));
         let before = sentinel.restarts();
-        self.config("ConfigMap", SENTINEL, json!({"n": (before + 1).to_string()}));
+        self.config(
+            "ConfigMap",
+            SENTINEL,
+            json!({"n": (before + 1).to_string()}),
+        );
         sentinel.wait_for_restarts(before + 1);
     }
 }
@@ -134,19 +167,27 @@ impl Deployed {
 
     /// How often its spec has changed since its creation.
     fn restarts(&self) -> u64 {
-        self.get()["metadata"]["generation"].as_u64().expect("a generation") - 1
+        self.get()["metadata"]["generation"]
+            .as_u64()
+            .expect("a generation")
+            - 1
     }
 
     #[track_caller]
     fn wait_for_restarts(&self, count: u64) {
-        wait_until(&format!("restart {count} of {}", self.0), || self.restarts() >= count);
+        wait_until(&format!("restart {count} of {}", self.0), || {
+            self.restarts() >= count
+        });
         assert_eq!(self.restarts(), count, "{}", self.0);
     }
 }
 
 /// A pod spec whose one container has these fields.
 fn app(mut fields: Value) -> Value {
-    json_patch::merge(&mut fields, &json!({"name": "app", "image": "example.com/app:1"}));
+    json_patch::merge(
+        &mut fields,
+        &json!({"name": "app", "image": "example.com/app:1"}),
+    );
     json!({"containers": [fields]})
 }
 

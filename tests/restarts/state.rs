@@ -15,12 +15,16 @@ fn a_change_made_while_fitout_was_down_is_caught_and_nothing_else() {
     site.start();
     changed.wait_for_restarts(1);
     site.settle();
-    assert_eq!([changed, steady, unstamped].map(|workload| workload.restarts()), [1, 0, 0]);
+    assert_eq!(
+        [changed, steady, unstamped].map(|workload| workload.restarts()),
+        [1, 0, 0]
+    );
 }
 
 #[test]
 fn a_policy_change_restarts_nothing_and_a_restart_brings_no_waiting_default() {
-    let mut site = Site::new(json!({"restartOnChange": {"minInterval": "0s", "ignore": ["settings"]}}));
+    let mut site =
+        Site::new(json!({"restartOnChange": {"minInterval": "0s", "ignore": ["settings"]}}));
     site.config("ConfigMap", "settings", json!({"a": "1"}));
     let web = site.deploy("web", mounting_settings());
     let pod = web.get()["spec"]["template"]["spec"].clone();
@@ -58,7 +62,9 @@ fn replicas_share_a_key_that_heals_and_whose_loss_restarts_nothing() {
     let key = site.config_path("Secret", "fitout-digest-key");
     let original = plane().api.get(&key).json()["data"].clone();
     plane().api.delete(&key).json();
-    wait_until("the key to come back", || plane().api.get(&key).is_success());
+    wait_until("the key to come back", || {
+        plane().api.get(&key).is_success()
+    });
     assert_eq!(plane().api.get(&key).json()["data"], original);
 
     site.stop();
@@ -76,7 +82,11 @@ fn replicas_share_a_key_that_heals_and_whose_loss_restarts_nothing() {
     let stamp = |fitout: &Fitout| {
         let mut object = support::deployment("new");
         object["spec"]["template"]["spec"] = mounting_settings();
-        fitout.webhook.post("/mutate", &support::review(&site.namespace, &object, None)).json()["response"]["patch"].clone()
+        fitout
+            .webhook
+            .post("/mutate", &support::review(&site.namespace, &object, None))
+            .json()["response"]["patch"]
+            .clone()
     };
     assert!(stamp(site.fitout()).is_string());
     assert_eq!(stamp(&site.replica()), stamp(site.fitout()));

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use fitout::cli::documents;
-use fitout::workload::pod;
+use fitout::cli::input::documents;
+use fitout::k8s::pod;
 
 use super::*;
 use crate::support::{ControlPlane, corpus, corpus_workloads};
@@ -13,20 +13,32 @@ const REASONS: [(&str, &[&str]); 18] = [
     ("privileged (", &["privileged"]),
     ("host namespaces (", &["hostNamespaces"]),
     ("hostPath volumes (", &["hostPathVolumes"]),
-    ("restricted volume types (", &["hostPathVolumes", "restrictedVolumes"]),
+    (
+        "restricted volume types (",
+        &["hostPathVolumes", "restrictedVolumes"],
+    ),
     ("hostPort (", &["hostPorts"]),
     ("probe or lifecycle host (", &["hostProbesAndHostLifecycle"]),
     ("hostProcess (", &["windowsHostProcess"]),
     ("non-default capabilities (", &["capabilities_baseline"]),
-    ("unrestricted capabilities (", &["capabilities_baseline", "capabilities_restricted"]),
+    (
+        "unrestricted capabilities (",
+        &["capabilities_baseline", "capabilities_restricted"],
+    ),
     ("procMount (", &["procMount"]),
     ("forbidden AppArmor profile", &["appArmorProfile"]),
-    ("seccompProfile (", &["seccompProfile_baseline", "seccompProfile_restricted"]),
+    (
+        "seccompProfile (",
+        &["seccompProfile_baseline", "seccompProfile_restricted"],
+    ),
     ("seLinuxOptions (", &["seLinuxOptions"]),
     ("forbidden sysctls (", &["sysctls"]),
     ("runAsNonRoot != true (", &["runAsNonRoot"]),
     ("runAsUser=0 (", &["runAsUser"]),
-    ("allowPrivilegeEscalation != false (", &["allowPrivilegeEscalation"]),
+    (
+        "allowPrivilegeEscalation != false (",
+        &["allowPrivilegeEscalation"],
+    ),
     ("would violate PodSecurity", &[]),
 ];
 
@@ -68,16 +80,27 @@ impl Standard {
             .find(|warning| warning.contains("PodSecurity"))
             .unwrap_or_default();
         let verdict = self.judge.create(object);
-        let ours: BTreeSet<_> =
-            broken(&verdict).iter().map(|rule| rule.replace("podSecurity.", "")).collect();
-        let theirs: Vec<_> =
-            REASONS.iter().filter(|(words, _)| warning.contains(words)).map(|(_, checks)| *checks).collect();
+        let ours: BTreeSet<_> = broken(&verdict)
+            .iter()
+            .map(|rule| rule.replace("podSecurity.", ""))
+            .collect();
+        let theirs: Vec<_> = REASONS
+            .iter()
+            .filter(|(words, _)| warning.contains(words))
+            .map(|(_, checks)| *checks)
+            .collect();
         let agree = warning.is_empty() == ours.is_empty()
-            && theirs
+            && theirs.iter().all(|checks| {
+                checks.is_empty() || checks.iter().any(|check| ours.contains(*check))
+            })
+            && ours
                 .iter()
-                .all(|checks| checks.is_empty() || checks.iter().any(|check| ours.contains(*check)))
-            && ours.iter().all(|check| theirs.iter().any(|checks| checks.contains(&check.as_str())));
-        assert!(agree, "{}: we say {ours:?}, Kubernetes {warning:?}, of {object}", self.label);
+                .all(|check| theirs.iter().any(|checks| checks.contains(&check.as_str())));
+        assert!(
+            agree,
+            "{}: we say {ours:?}, Kubernetes {warning:?}, of {object}",
+            self.label
+        );
         Some(ours)
     }
 }
@@ -99,7 +122,14 @@ fn features() -> (Vec<Value>, Vec<Value>) {
         shared.extend(["Unconfined", "RuntimeDefault"].map(|kind| json!({field: {"type": kind}})));
         shared.push(json!({field: {"type": "Localhost", "localhostProfile": "p"}}));
     }
-    for kind in ["container_t", "container_init_t", "container_kvm_t", "container_engine_t", "spc_t", ""] {
+    for kind in [
+        "container_t",
+        "container_init_t",
+        "container_kvm_t",
+        "container_engine_t",
+        "spc_t",
+        "",
+    ] {
         shared.push(json!({"seLinuxOptions": {"type": kind}}));
     }
     shared.extend(["user", "role", "level"].map(|field| json!({"seLinuxOptions": {field: "x"}})));
@@ -113,14 +143,19 @@ fn features() -> (Vec<Value>, Vec<Value>) {
         ["kernel.shm_rmid_forced", "kernel/shm_rmid_forced"]
             .map(|name| json!({"sysctls": [{"name": name, "value": "1"}]})),
     );
-    let mut specs: Vec<_> = contexts.into_iter().map(|context| json!({"securityContext": context})).collect();
+    let mut specs: Vec<_> = contexts
+        .into_iter()
+        .map(|context| json!({"securityContext": context}))
+        .collect();
     specs.extend(
         ["hostNetwork", "hostPID", "hostIPC", "hostUsers"]
             .into_iter()
             .flat_map(|field| [true, false].map(|on| json!({field: on}))),
     );
-    specs
-        .extend([json!({"nodeSelector": {"kubernetes.io/os": "windows"}}), json!({"os": {"name": "linux"}})]);
+    specs.extend([
+        json!({"nodeSelector": {"kubernetes.io/os": "windows"}}),
+        json!({"os": {"name": "linux"}}),
+    ]);
     let bare = json!({"containers": [container("app", json!({}))], "initContainers": null});
     for extra in [
         json!({"os": {"name": "windows"}, "securityContext": {"seccompProfile": null}}),
@@ -128,7 +163,9 @@ fn features() -> (Vec<Value>, Vec<Value>) {
         json!({"hostUsers": false, "containers": [container("app", json!({"securityContext": {"procMount": "Unmasked"}}))]}),
     ] {
         let mut spec = bare.clone();
-        spec.as_object_mut().expect("an object").extend(extra.as_object().expect("an object").clone());
+        spec.as_object_mut()
+            .expect("an object")
+            .extend(extra.as_object().expect("an object").clone());
         specs.push(spec);
     }
     for mut volume in [
@@ -147,7 +184,10 @@ fn features() -> (Vec<Value>, Vec<Value>) {
         volume["name"] = "v".into();
         specs.push(json!({"volumes": [volume]}));
     }
-    let mut templates: Vec<_> = specs.into_iter().map(|spec| json!({"spec": spec})).collect();
+    let mut templates: Vec<_> = specs
+        .into_iter()
+        .map(|spec| json!({"spec": spec}))
+        .collect();
     for profile in ["unconfined", "runtime/default", "localhost/p", ""] {
         templates.push(json!({"metadata": {"annotations": {"container.apparmor.security.beta.kubernetes.io/app": profile}}}));
     }
@@ -163,25 +203,37 @@ fn features() -> (Vec<Value>, Vec<Value>) {
             .map(|drop| json!({"capabilities": {"drop": drop}})),
     );
     shared.extend(
-        ["NET_BIND_SERVICE", "CHOWN", "SYS_CHROOT", "NET_RAW", "CAP_CHOWN", "chown"]
-            .map(|name| json!({"capabilities": {"add": [name]}})),
+        [
+            "NET_BIND_SERVICE",
+            "CHOWN",
+            "SYS_CHROOT",
+            "NET_RAW",
+            "CAP_CHOWN",
+            "chown",
+        ]
+        .map(|name| json!({"capabilities": {"add": [name]}})),
     );
-    let mut containers: Vec<_> =
-        shared.into_iter().map(|context| json!({"securityContext": context})).collect();
-    containers.extend([0, 80].map(|port| json!({"ports": [{"containerPort": 80, "hostPort": port}]})));
+    let mut containers: Vec<_> = shared
+        .into_iter()
+        .map(|context| json!({"securityContext": context}))
+        .collect();
+    containers
+        .extend([0, 80].map(|port| json!({"ports": [{"containerPort": 80, "hostPort": port}]})));
     for (kind, host) in [("httpGet", "a"), ("tcpSocket", "a"), ("httpGet", "")] {
         let handler = json!({kind: {"port": 80, "host": host}});
+        containers.extend(
+            ["livenessProbe", "readinessProbe", "startupProbe"]
+                .map(|probe| json!({probe: handler})),
+        );
         containers
-            .extend(["livenessProbe", "readinessProbe", "startupProbe"].map(|probe| json!({probe: handler})));
-        containers.extend(["postStart", "preStop"].map(|hook| json!({"lifecycle": {hook: handler}})));
+            .extend(["postStart", "preStop"].map(|hook| json!({"lifecycle": {hook: handler}})));
     }
     (templates, containers)
 }
 
 /// Restricted pods with each feature alone, and then with seeded mixtures.
 fn generated() -> Vec<Value> {
-    let hardened =
-        json!({"securityContext": {"allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]}}});
+    let hardened = json!({"securityContext": {"allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]}}});
     let mut base = with_pod(json!({
         "securityContext": {"runAsNonRoot": true, "seccompProfile": {"type": "RuntimeDefault"}},
         "initContainers": [container("side", hardened.clone())],
@@ -189,14 +241,23 @@ fn generated() -> Vec<Value> {
     }));
     base["spec"]["template"]["spec"]["initContainers"][0]["restartPolicy"] = "Always".into();
     let (templates, containers) = features();
-    let mut edits: Vec<_> = templates.iter().map(|feature| ("/spec/template", feature)).collect();
-    for place in ["/spec/template/spec/containers/0", "/spec/template/spec/initContainers/0"] {
+    let mut edits: Vec<_> = templates
+        .iter()
+        .map(|feature| ("/spec/template", feature))
+        .collect();
+    for place in [
+        "/spec/template/spec/containers/0",
+        "/spec/template/spec/initContainers/0",
+    ] {
         edits.extend(containers.iter().map(|feature| (place, feature)));
     }
     let edited = |edits: &[(&str, &Value)]| {
         let mut object = base.clone();
         for (place, feature) in edits {
-            object.pointer_mut(place).into_iter().for_each(|node| json_patch::merge(node, feature));
+            object
+                .pointer_mut(place)
+                .into_iter()
+                .for_each(|node| json_patch::merge(node, feature));
         }
         object
     };
@@ -210,17 +271,29 @@ fn generated_pods_fail_the_same_checks_as_in_kubernetes() {
     let (objects, mut seen, mut passed, mut compared) = (generated(), BTreeSet::new(), 0, 0);
     // Each side of every version that changed a check.
     let mut standards = Standard::both_levels(&[25, 34]);
-    standards.extend([26, 27, 28, 29, 30, 31, 32, 33].map(|minor| Standard::new("baseline", minor)));
-    for checks in
-        standards.iter().flat_map(|standard| objects.iter().filter_map(|object| standard.compare(object)))
+    standards
+        .extend([26, 27, 28, 29, 30, 31, 32, 33].map(|minor| Standard::new("baseline", minor)));
+    for checks in standards
+        .iter()
+        .flat_map(|standard| objects.iter().filter_map(|object| standard.compare(object)))
     {
         (passed, compared) = (passed + usize::from(checks.is_empty()), compared + 1);
         seen.extend(checks);
     }
-    println!("{compared} verdicts on {} generated pods agree; {passed} are passes", objects.len());
-    assert!(compared * 10 > objects.len() * standards.len() * 9, "most generated pods must be valid");
+    println!(
+        "{compared} verdicts on {} generated pods agree; {passed} are passes",
+        objects.len()
+    );
+    assert!(
+        compared * 10 > objects.len() * standards.len() * 9,
+        "most generated pods must be valid"
+    );
     assert!(passed > compared / 4);
-    assert_eq!(seen.len(), 18, "every check of v1.34 must fail somewhere: {seen:?}");
+    assert_eq!(
+        seen.len(),
+        18,
+        "every check of v1.34 must fail somewhere: {seen:?}"
+    );
 }
 
 #[test]
@@ -233,23 +306,31 @@ fn corpus_of_kubernetes_own_cases_gets_its_verdicts() {
         let mut object = with_pod(json!({}));
         object["spec"]["template"] =
             json!({"metadata": case["pod"]["metadata"], "spec": case["pod"]["spec"]});
-        let verdict =
-            Judge::rules(json!({"podSecurity": {"level": case["level"], "version": case["version"]}}))
-                .create(&object);
-        assert_eq!(verdict.is_allowed(), case["expect"] == "pass", "{line}: {verdict:?}");
+        let verdict = Judge::rules(
+            json!({"podSecurity": {"level": case["level"], "version": case["version"]}}),
+        )
+        .create(&object);
+        assert_eq!(
+            verdict.is_allowed(),
+            case["expect"] == "pass",
+            "{line}: {verdict:?}"
+        );
     }
 }
 
 fn workloads() -> Vec<Value> {
     let read = |file| {
-        documents::parse(&std::fs::read_to_string(file).expect("a readable file")).expect("valid YAML")
+        documents::parse(&std::fs::read_to_string(file).expect("a readable file"))
+            .expect("valid YAML")
     };
-    let documents =
-        corpus_workloads().into_iter().flat_map(read).filter(|document| Kind::of(document).is_some());
+    let documents = corpus_workloads()
+        .into_iter()
+        .flat_map(read)
+        .filter(|document| Kind::of(document).is_some());
     let mut workloads: Vec<_> = documents.map(|document| document.to_value()).collect();
-    workloads
-        .iter_mut()
-        .for_each(|workload| json_patch::merge(workload, &json!({"metadata": {"namespace": null}})));
+    workloads.iter_mut().for_each(|workload| {
+        json_patch::merge(workload, &json!({"metadata": {"namespace": null}}))
+    });
     assert_eq!(workloads.len(), 200);
     workloads
 }
@@ -259,9 +340,16 @@ fn workloads() -> Vec<Value> {
 fn corpus_workloads_fail_the_same_checks_as_in_kubernetes() {
     let workloads = workloads();
     for standard in Standard::both_levels(&[25, 29, 32, 34]) {
-        let verdicts: Vec<_> = workloads.iter().filter_map(|workload| standard.compare(workload)).collect();
+        let verdicts: Vec<_> = workloads
+            .iter()
+            .filter_map(|workload| standard.compare(workload))
+            .collect();
         let passes = verdicts.iter().filter(|checks| checks.is_empty()).count();
-        println!("{}: {} valid workloads agree; {passes} pass", standard.label, verdicts.len());
+        println!(
+            "{}: {} valid workloads agree; {passes} pass",
+            standard.label,
+            verdicts.len()
+        );
         assert!(verdicts.len() >= 190);
     }
 }
@@ -270,14 +358,24 @@ fn corpus_workloads_fail_the_same_checks_as_in_kubernetes() {
 #[ignore = "needs the corpus"]
 fn corpus_workloads_pass_restricted_with_its_defaults_unless_they_ask_for_what_it_forbids() {
     let standard = Standard::new("restricted", 34);
-    let hardening =
-        Judge::of([policy("platform", json!({"defaults": {"security": {"profile": "Restricted"}}}))]);
+    let hardening = Judge::of([policy(
+        "platform",
+        json!({"defaults": {"security": {"profile": "Restricted"}}}),
+    )]);
     let (mut before, mut after, mut windows, workloads) = (0, 0, 0, workloads());
     for workload in &workloads {
-        let (plain, hardened) = (standard.judge.create(workload), hardening.with_defaults(workload));
-        let escalates = workload.to_string().contains(r#""allowPrivilegeEscalation":true"#);
-        let asks =
-            escalates || plain.violations.iter().any(|violation| violation.message.contains("is forbidden"));
+        let (plain, hardened) = (
+            standard.judge.create(workload),
+            hardening.with_defaults(workload),
+        );
+        let escalates = workload
+            .to_string()
+            .contains(r#""allowPrivilegeEscalation":true"#);
+        let asks = escalates
+            || plain
+                .violations
+                .iter()
+                .any(|violation| violation.message.contains("is forbidden"));
         // The profile leaves Windows pods alone.
         let is_windows = pod::is_windows(&workload["spec"]["template"]["spec"].clone().into());
         windows += usize::from(is_windows && !asks);
@@ -289,7 +387,10 @@ fn corpus_workloads_pass_restricted_with_its_defaults_unless_they_ask_for_what_i
             workload["metadata"]["name"],
             messages(&verdict)
         );
-        assert_eq!(standard.compare(&hardened).is_some(), standard.compare(workload).is_some());
+        assert_eq!(
+            standard.compare(&hardened).is_some(),
+            standard.compare(workload).is_some()
+        );
         before += usize::from(plain.is_allowed());
         after += usize::from(verdict.is_allowed());
     }

@@ -12,9 +12,10 @@ use std::sync::Arc;
 
 use fitout::admission::wire::{Review, Subject};
 use fitout::admission::{Phase, Verdict, decide};
+use fitout::json::Json;
+use fitout::model::facts::Offline;
+use fitout::model::{Kind, write_editable};
 use fitout::policy::{Policy, PolicySet};
-use fitout::workload::facts::Offline;
-use fitout::workload::{Json, Kind, write_editable};
 use serde_json::{Value, json};
 
 const NAMESPACE: &str = "shop";
@@ -29,8 +30,9 @@ struct Judge(PolicySet);
 
 impl Judge {
     fn of(policies: impl IntoIterator<Item = Value>) -> Judge {
-        let compile =
-            |policy: Value| Arc::new(Policy::compile(&policy.into(), NAMESPACE).expect("a valid policy"));
+        let compile = |policy: Value| {
+            Arc::new(Policy::compile(&policy.into(), NAMESPACE).expect("a valid policy"))
+        };
         Judge(PolicySet::new(policies.into_iter().map(compile)))
     }
 
@@ -40,10 +42,17 @@ impl Judge {
 
     fn decide(&self, phase: Phase, review: &Value) -> Verdict {
         let body = review.to_string();
-        let Subject::Workload(request) = Review::parse(body.as_bytes()).expect("a review").subject else {
+        let Subject::Workload(request) = Review::parse(body.as_bytes()).expect("a review").subject
+        else {
             panic!("not a workload")
         };
-        decide(phase, &request, &self.0, &Offline(NOW.parse().expect("a time"))).expect("no fact is needed")
+        decide(
+            phase,
+            &request,
+            &self.0,
+            &Offline(NOW.parse().expect("a time")),
+        )
+        .expect("no fact is needed")
     }
 
     fn create(&self, object: &Value) -> Verdict {
@@ -56,9 +65,15 @@ impl Judge {
 
     fn with_defaults(&self, object: &Value) -> Value {
         let mut result = Json::from(object.clone());
-        if let Some(admitted) = self.decide(Phase::Mutate, &support::review(NAMESPACE, object, None)).admitted
+        if let Some(admitted) = self
+            .decide(Phase::Mutate, &support::review(NAMESPACE, object, None))
+            .admitted
         {
-            write_editable(Kind::of(&result).expect("a workload"), &admitted, &mut result);
+            write_editable(
+                Kind::of(&result).expect("a workload"),
+                &admitted,
+                &mut result,
+            );
         }
         result.to_value()
     }
@@ -87,5 +102,9 @@ fn messages(verdict: &Verdict) -> Vec<String> {
 }
 
 fn broken(verdict: &Verdict) -> Vec<&str> {
-    verdict.violations.iter().map(|violation| violation.rule.as_str()).collect()
+    verdict
+        .violations
+        .iter()
+        .map(|violation| violation.rule.as_str())
+        .collect()
 }

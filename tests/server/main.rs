@@ -11,6 +11,7 @@ mod socket;
 mod start;
 
 use serde_json::{Value, json};
+
 use support::{Fitout, Scratch, deployment, fitout, review};
 
 fn serve(flags: &[&str]) -> Fitout {
@@ -40,5 +41,8 @@ fn wait_for_log(server: &Fitout, text: &str) {
 #[track_caller]
 fn assert_metric(server: &Fitout, line: &str) {
     let metrics = server.admin.get("/metrics").body;
-    assert!(metrics.lines().any(|found| found == line), "no {line} in\n{metrics}");
+    assert!(
+        metrics.lines().any(|found| found == line),
+        "no {line} in\n{metrics}"
+    );
 }

@@ -16,8 +16,11 @@ pub fn trusting(authority: &str) -> ConfigBuilder<ClientConfig, WantsClientCert>
     let mut roots = RootCertStore::empty();
     let authorities = Certificate::parse_all(authority.as_bytes()).expect("the authority is PEM");
     roots.add_parsable_certificates(authorities.iter().map(|authority| authority.der().clone()));
-    let builder = ClientConfig::builder_with_provider(crypto()).with_safe_default_protocol_versions();
-    builder.expect("ring supports them").with_root_certificates(roots)
+    let builder =
+        ClientConfig::builder_with_provider(crypto()).with_safe_default_protocol_versions();
+    builder
+        .expect("ring supports them")
+        .with_root_certificates(roots)
 }
 
 pub fn head(length: usize) -> String {
@@ -26,16 +29,19 @@ pub fn head(length: usize) -> String {
 
 impl Socket {
     pub fn open(server: &Fitout) -> Socket {
-        Socket::connect(server.webhook.address, trusting(&server.authority).with_no_client_auth())
-            .expect("a handshake")
+        Socket::connect(
+            server.webhook.address,
+            trusting(&server.authority).with_no_client_auth(),
+        )
+        .expect("a handshake")
     }
 
     pub fn connect(address: SocketAddr, config: ClientConfig) -> io::Result<Socket> {
         let mut stream = TcpStream::connect(address)?;
         stream.set_nodelay(true)?;
         stream.set_read_timeout(Some(PATIENCE))?;
-        let mut tls =
-            ClientConnection::new(Arc::new(config), address.ip().into()).map_err(io::Error::other)?;
+        let mut tls = ClientConnection::new(Arc::new(config), address.ip().into())
+            .map_err(io::Error::other)?;
         tls.complete_io(&mut stream)?;
         Ok(Socket(StreamOwned::new(tls, stream)))
     }
@@ -52,7 +58,9 @@ impl Socket {
         while !text.ends_with("\r\n\r\n") {
             text.push(self.bytes(1)?[0].into());
         }
-        let length = text.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+        let length = text
+            .lines()
+            .find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
         Ok(text + &String::from_utf8_lossy(&self.bytes(length.unwrap_or(0))?))
     }
 
@@ -67,8 +75,13 @@ impl Socket {
 
     #[track_caller]
     pub fn assert_answers(&mut self) -> String {
-        let response = self.post(&crate::ordinary_review().to_string()).expect("a response");
-        assert!(response.starts_with("HTTP/1.1 200") && response.contains(r#""allowed":true"#), "{response}");
+        let response = self
+            .post(&crate::ordinary_review().to_string())
+            .expect("a response");
+        assert!(
+            response.starts_with("HTTP/1.1 200") && response.contains(r#""allowed":true"#),
+            "{response}"
+        );
         response
     }
 }

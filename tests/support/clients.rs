@@ -11,7 +11,9 @@ use super::{ROOT, Scratch};
 /// Finds a tool in `KUBEBUILDER_ASSETS` or among those that `make tools` provisions.
 pub fn tool(name: &str) -> PathBuf {
     let assets = std::env::var_os("KUBEBUILDER_ASSETS").map(PathBuf::from);
-    let mut folders = assets.into_iter().chain([Path::new(ROOT).join("target/tools/bin")]);
+    let mut folders = assets
+        .into_iter()
+        .chain([Path::new(ROOT).join("target/tools/bin")]);
     let found = folders.find_map(|folder| Some(folder.join(name)).filter(|path| path.exists()));
     found.unwrap_or_else(|| {
         panic!("{name} is missing: run `scripts/provision {name}`, or set KUBEBUILDER_ASSETS")
@@ -22,7 +24,10 @@ pub fn tool(name: &str) -> PathBuf {
 pub fn fitout() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_fitout"));
     for (name, _) in std::env::vars_os() {
-        if ["FITOUT_", "KUBERNETES_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+        if ["FITOUT_", "KUBERNETES_"]
+            .iter()
+            .any(|prefix| name.to_string_lossy().starts_with(prefix))
+        {
             command.env_remove(name);
         }
     }
@@ -43,14 +48,23 @@ impl Output {
     /// Asserts success.
     #[track_caller]
     pub fn ok(self) -> Self {
-        assert!(self.code == Some(0), "{} failed:\n{}{}", self.command, self.stdout, self.stderr);
+        assert!(
+            self.code == Some(0),
+            "{} failed:\n{}{}",
+            self.command,
+            self.stdout,
+            self.stderr
+        );
         self
     }
 
     /// Asserts failure, with `message` on standard error.
     #[track_caller]
     pub fn fails_with(self, message: &str) -> Self {
-        assert!(self.code != Some(0) && self.stderr.contains(message), "expected {message:?}: {self:#?}");
+        assert!(
+            self.code != Some(0) && self.stderr.contains(message),
+            "expected {message:?}: {self:#?}"
+        );
         self
     }
 
@@ -63,8 +77,13 @@ impl Output {
 
 /// Runs a command to its end, with `input` on standard input.
 pub fn run(command: &mut Command, input: &str) -> Output {
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = command.spawn().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    let mut child = command
+        .spawn()
+        .unwrap_or_else(|error| panic!("{command:?}: {error}"));
     let mut stdin = child.stdin.take().expect("stdin is piped");
     let output = std::thread::scope(|scope| {
         // A command may exit without reading its input.
@@ -72,7 +91,11 @@ pub fn run(command: &mut Command, input: &str) -> Output {
         child.wait_with_output().expect("the child can be awaited")
     });
     Output {
-        command: format!("{:?} {:?}", command.get_program(), command.get_args().collect::<Vec<_>>()),
+        command: format!(
+            "{:?} {:?}",
+            command.get_program(),
+            command.get_args().collect::<Vec<_>>()
+        ),
         code: output.status.code(),
         stdout: String::from_utf8_lossy(&output.stdout).into(),
         stderr: String::from_utf8_lossy(&output.stderr).into(),
@@ -87,13 +110,19 @@ pub struct Clients {
 
 impl Clients {
     pub fn new(kubeconfig: impl Into<PathBuf>) -> Self {
-        Self { kubeconfig: kubeconfig.into(), home: Scratch::new() }
+        Self {
+            kubeconfig: kubeconfig.into(),
+            home: Scratch::new(),
+        }
     }
 
     /// A tool, set up but not started.
     pub fn command(&self, name: &str) -> Command {
         let mut command = Command::new(tool(name));
-        command.env_clear().env("HOME", self.home.path()).env("KUBECONFIG", &self.kubeconfig);
+        command
+            .env_clear()
+            .env("HOME", self.home.path())
+            .env("KUBECONFIG", &self.kubeconfig);
         command.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
         command
     }

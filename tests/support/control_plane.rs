@@ -34,18 +34,25 @@ impl ControlPlane {
     pub fn start(flags: &[&str]) -> Self {
         // Another process can take a free port before ours binds it.
         let attempt = || Self::try_start(flags);
-        attempt().or_else(|_| attempt()).or_else(|_| attempt()).unwrap_or_else(|log| panic!("{log}"))
+        attempt()
+            .or_else(|_| attempt())
+            .or_else(|_| attempt())
+            .unwrap_or_else(|log| panic!("{log}"))
     }
 
     fn try_start(flags: &[&str]) -> Result<Self, String> {
         let files = Scratch::new();
         let [store, peer, address] = free_addresses();
-        let identity = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).expect("a certificate");
+        let identity =
+            rcgen::generate_simple_self_signed(["127.0.0.1".into()]).expect("a certificate");
         let certificate = identity.cert.pem();
         let token = format!("{:032x}", fastrand::u128(..));
         files.write("tls.crt", &certificate);
         files.write("tls.key", identity.signing_key.serialize_pem());
-        files.write("tokens.csv", format!("{token},admin,admin,system:masters\n"));
+        files.write(
+            "tokens.csv",
+            format!("{token},admin,admin,system:masters\n"),
+        );
 
         let mut etcd = Command::new(tool("etcd"));
         etcd.args(["--data-dir=etcd", "--unsafe-no-fsync"]).args([
@@ -54,17 +61,27 @@ impl ControlPlane {
             format!("--listen-peer-urls=http://{peer}"),
         ]);
         let mut apiserver = Command::new(tool("kube-apiserver"));
-        apiserver
-            .args([format!("--etcd-servers=http://{store}"), format!("--secure-port={}", address.port())]);
+        apiserver.args([
+            format!("--etcd-servers=http://{store}"),
+            format!("--secure-port={}", address.port()),
+        ]);
         apiserver.args(APISERVER_FLAGS).args(flags);
-        let [etcd, running] =
-            [&mut etcd, &mut apiserver].map(|command| Process::spawn(command.current_dir(files.path())));
+        let [etcd, running] = [&mut etcd, &mut apiserver]
+            .map(|command| Process::spawn(command.current_dir(files.path())));
 
-        let api =
-            Client::https(address, &certificate).with_header("authorization", &format!("Bearer {token}"));
-        let clients = Clients::new(files.write("kubeconfig", kubeconfig(address, &certificate, &token)));
-        let mut plane =
-            Self { api, clients, certificate, apiserver: running, apiserver_command: apiserver, etcd, files };
+        let api = Client::https(address, &certificate)
+            .with_header("authorization", &format!("Bearer {token}"));
+        let clients =
+            Clients::new(files.write("kubeconfig", kubeconfig(address, &certificate, &token)));
+        let mut plane = Self {
+            api,
+            clients,
+            certificate,
+            apiserver: running,
+            apiserver_command: apiserver,
+            etcd,
+            files,
+        };
         plane.wait_until_ready().map(|()| plane)
     }
 
@@ -85,9 +102,12 @@ impl ControlPlane {
     /// Kills kube-apiserver, and starts it again on the same port and data.
     pub fn restart_apiserver(&mut self) {
         self.apiserver.signal("KILL");
-        super::wait_until("the API server to exit", || self.apiserver.exit_status().is_some());
+        super::wait_until("the API server to exit", || {
+            self.apiserver.exit_status().is_some()
+        });
         self.apiserver = Process::spawn(&mut self.apiserver_command);
-        self.wait_until_ready().unwrap_or_else(|log| panic!("{log}"));
+        self.wait_until_ready()
+            .unwrap_or_else(|log| panic!("{log}"));
     }
 
     /// Makes a namespace with a new name.
@@ -97,8 +117,7 @@ impl ControlPlane {
 
     pub fn labelled_namespace(&self, labels: Value) -> String {
         let name = unique("test");
-        let namespace =
-            json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}});
+        let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}});
         self.create("", &namespace).json();
         name
     }
@@ -109,15 +128,24 @@ impl ControlPlane {
     }
 
     pub fn dry_run(&self, namespace: &str, object: &Value) -> Response {
-        self.api.post(&format!("{}?dryRun=All", collection(namespace, object)), object)
+        self.api.post(
+            &format!("{}?dryRun=All", collection(namespace, object)),
+            object,
+        )
     }
 
     /// Installs fitout's CRDs, and waits until they are served.
     pub fn install_crds(&self) {
-        self.kubectl_with(&["apply", "--server-side", "-f", "-"], self.fitout(&["crds"]).ok().stdout).ok();
+        self.kubectl_with(
+            &["apply", "--server-side", "-f", "-"],
+            self.fitout(&["crds"]).ok().stdout,
+        )
+        .ok();
         for plural in ["clusterworkloadpolicies", "workloadpolicies"] {
             super::wait_until(plural, || {
-                self.api.get(&format!("/apis/fitout.dev/v1alpha1/{plural}")).is_success()
+                self.api
+                    .get(&format!("/apis/fitout.dev/v1alpha1/{plural}"))
+                    .is_success()
             });
         }
     }
@@ -127,7 +155,10 @@ impl ControlPlane {
         let path = format!("/api/v1/namespaces/{namespace}/serviceaccounts/{account}/token");
         let issued = self.api.post(&path, &json!({"spec": {}})).json();
         let token = issued["status"]["token"].as_str().expect("a token");
-        self.files.write(&unique("kubeconfig"), kubeconfig(self.api.address, &self.certificate, token))
+        self.files.write(
+            &unique("kubeconfig"),
+            kubeconfig(self.api.address, &self.certificate, token),
+        )
     }
 }
 

@@ -19,8 +19,13 @@ use tokio_rustls::TlsConnector;
 
 type Connection = SendRequest<Full<Bytes>>;
 
-static RUNTIME: LazyLock<Runtime> =
-    LazyLock::new(|| Builder::new_multi_thread().worker_threads(2).enable_all().build().expect("a runtime"));
+static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+    Builder::new_multi_thread()
+        .worker_threads(2)
+        .enable_all()
+        .build()
+        .expect("a runtime")
+});
 
 #[derive(Debug)]
 pub struct Response {
@@ -46,14 +51,19 @@ impl Response {
     pub fn refusal(&self) -> String {
         assert!(!self.is_success(), "expected a refusal: {}", self.body);
         let status: Value = serde_json::from_str(&self.body).expect("the body is JSON");
-        status["message"].as_str().expect("a Status has a message").into()
+        status["message"]
+            .as_str()
+            .expect("a Status has a message")
+            .into()
     }
 
     /// The API server's warnings, as kubectl would print them.
     pub fn warnings(&self) -> Vec<String> {
         let text = |header: &[u8]| serde_json::from_slice(header.strip_prefix(b"299 - ")?).ok();
         let headers = self.headers.get_all("warning").into_iter();
-        headers.map(|header| text(header.as_bytes()).expect("a warning is quoted text")).collect()
+        headers
+            .map(|header| text(header.as_bytes()).expect("a warning is quoted text"))
+            .collect()
     }
 }
 
@@ -67,15 +77,30 @@ pub struct Client {
 
 impl Client {
     pub fn http(address: SocketAddr) -> Self {
-        Self { address, tls: None, headers: Vec::new(), idle: Arc::default() }
+        Self {
+            address,
+            tls: None,
+            headers: Vec::new(),
+            idle: Arc::default(),
+        }
     }
 
     pub fn https(address: SocketAddr, authorities_pem: &str) -> Self {
         let mut roots = rustls::RootCertStore::empty();
-        roots.add_parsable_certificates(CertificateDer::pem_slice_iter(authorities_pem.as_bytes()).flatten());
-        #[expect(deprecated, reason = "ring has no post-quantum algorithms, and is our only provider")]
-        let config = rustls::ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
-        Self { tls: Some(Arc::new(config).into()), ..Self::http(address) }
+        roots.add_parsable_certificates(
+            CertificateDer::pem_slice_iter(authorities_pem.as_bytes()).flatten(),
+        );
+        #[expect(
+            deprecated,
+            reason = "ring has no post-quantum algorithms, and is our only provider"
+        )]
+        let config = rustls::ClientConfig::builder()
+            .with_root_certificates(roots)
+            .with_no_client_auth();
+        Self {
+            tls: Some(Arc::new(config).into()),
+            ..Self::http(address)
+        }
     }
 
     /// This client with one more header, such as `Impersonate-User`.
@@ -103,10 +128,21 @@ impl Client {
 
     /// A JSON merge patch.
     pub fn patch(&self, path: &str, body: &Value) -> Response {
-        self.send("PATCH", path, "application/merge-patch+json", body.to_string())
+        self.send(
+            "PATCH",
+            path,
+            "application/merge-patch+json",
+            body.to_string(),
+        )
     }
 
-    pub fn send(&self, method: &str, path: &str, content_type: &str, body: impl Into<Bytes>) -> Response {
+    pub fn send(
+        &self,
+        method: &str,
+        path: &str,
+        content_type: &str,
+        body: impl Into<Bytes>,
+    ) -> Response {
         self.try_send(method, path, content_type, body)
             .unwrap_or_else(|error| panic!("{method} {path}: {error:#}"))
     }
@@ -118,10 +154,16 @@ impl Client {
         content_type: &str,
         body: impl Into<Bytes>,
     ) -> Result<Response> {
-        let request = Request::builder().method(method).uri(path).header("content-type", content_type);
-        let request = request.header("host", self.address.to_string()).header("user-agent", "fitout-test");
-        let request =
-            self.headers.iter().fold(request, |request, (name, value)| request.header(*name, value));
+        let request = Request::builder()
+            .method(method)
+            .uri(path)
+            .header("content-type", content_type);
+        let request = request
+            .header("host", self.address.to_string())
+            .header("user-agent", "fitout-test");
+        let request = self.headers.iter().fold(request, |request, (name, value)| {
+            request.header(*name, value)
+        });
         let request = request.body(Full::new(body.into()))?;
         // A channel, unlike `block_on`, also works in an async test.
         let (client, (sender, receiver)) = (self.clone(), mpsc::channel());
@@ -135,8 +177,15 @@ impl Client {
         let mut connection = self.connection().await?;
         let (head, body) = connection.send_request(request).await?.into_parts();
         let body = String::from_utf8_lossy(&body.collect().await?.to_bytes()).into();
-        self.idle.lock().expect("no panic under the lock").push(connection);
-        Ok(Response { status: head.status.as_u16(), headers: head.headers, body })
+        self.idle
+            .lock()
+            .expect("no panic under the lock")
+            .push(connection);
+        Ok(Response {
+            status: head.status.as_u16(),
+            headers: head.headers,
+            body,
+        })
     }
 
     async fn connection(&self) -> Result<Connection> {

@@ -13,11 +13,12 @@ mod webhooks;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use serde_json::{Value, json};
+
 pub use clients::{Clients, Output, fitout, run, tool};
 pub use control_plane::ControlPlane;
 pub use http::{Client, Response};
 pub use process::{Process, Scratch};
-use serde_json::{Value, json};
 pub use serve::{Fitout, review};
 pub use webhooks::Registration;
 
@@ -28,13 +29,19 @@ pub const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Polls until `attempt` is `Ok`, and panics with the last error if it never is.
 #[track_caller]
-pub fn eventually<T, E: std::fmt::Display>(what: &str, mut attempt: impl FnMut() -> Result<T, E>) -> T {
+pub fn eventually<T, E: std::fmt::Display>(
+    what: &str,
+    mut attempt: impl FnMut() -> Result<T, E>,
+) -> T {
     let deadline = Instant::now() + PATIENCE;
     let mut pause = Duration::from_millis(10);
     loop {
         match attempt() {
             Ok(value) => return value,
-            Err(error) => assert!(Instant::now() < deadline, "gave up waiting for {what}: {error}"),
+            Err(error) => assert!(
+                Instant::now() < deadline,
+                "gave up waiting for {what}: {error}"
+            ),
         }
         std::thread::sleep(pause);
         pause = (pause * 2).min(Duration::from_millis(250));
@@ -43,7 +50,9 @@ pub fn eventually<T, E: std::fmt::Display>(what: &str, mut attempt: impl FnMut()
 
 #[track_caller]
 pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
-    eventually(what, || condition().then_some(()).ok_or("it did not happen"));
+    eventually(what, || {
+        condition().then_some(()).ok_or("it did not happen")
+    });
 }
 
 /// A path in the corpus of public workloads, which is kept beside the project.
@@ -55,9 +64,16 @@ pub fn corpus(path: &str) -> PathBuf {
 
 /// The corpus's manifests, by name.
 pub fn corpus_workloads() -> Vec<PathBuf> {
-    let entries = corpus("workloads").read_dir().expect("the corpus is readable");
-    let mut files: Vec<_> = entries.map(|entry| entry.expect("the corpus is readable").path()).collect();
-    files.retain(|file| file.extension().is_some_and(|extension| extension == "yaml"));
+    let entries = corpus("workloads")
+        .read_dir()
+        .expect("the corpus is readable");
+    let mut files: Vec<_> = entries
+        .map(|entry| entry.expect("the corpus is readable").path())
+        .collect();
+    files.retain(|file| {
+        file.extension()
+            .is_some_and(|extension| extension == "yaml")
+    });
     files.sort();
     files
 }
@@ -80,9 +96,16 @@ pub fn deployment(name: &str) -> Value {
 
 /// The API path of the collection that `object` belongs to.
 pub fn collection(namespace: &str, object: &Value) -> String {
-    let version = object["apiVersion"].as_str().expect("the object has an apiVersion");
-    let kind = object["kind"].as_str().expect("the object has a kind").to_lowercase();
-    let plural = kind.strip_suffix('y').map_or_else(|| format!("{kind}s"), |stem| format!("{stem}ies"));
+    let version = object["apiVersion"]
+        .as_str()
+        .expect("the object has an apiVersion");
+    let kind = object["kind"]
+        .as_str()
+        .expect("the object has a kind")
+        .to_lowercase();
+    let plural = kind
+        .strip_suffix('y')
+        .map_or_else(|| format!("{kind}s"), |stem| format!("{stem}ies"));
     let root = if version == "v1" { "api" } else { "apis" };
     match namespace {
         "" => format!("/{root}/{version}/{plural}"),

@@ -14,8 +14,13 @@ struct Undertaker(Child);
 impl Undertaker {
     fn new(command: &str, argument: impl AsRef<OsStr>) -> Self {
         let mut shell = Command::new("sh");
-        shell.args(["-c", &format!("read -r _; {command}"), "sh"]).arg(argument);
-        shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        shell
+            .args(["-c", &format!("read -r _; {command}"), "sh"])
+            .arg(argument);
+        shell
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
         // Its own group keeps it out of reach of Ctrl-C.
         Self(shell.process_group(0).spawn().expect("sh starts"))
     }
@@ -38,7 +43,10 @@ impl Scratch {
     pub fn new() -> Self {
         let dir = TempDir::with_prefix("fitout-test-").expect("a temporary folder");
         // The pause lets the processes that write there die first.
-        Self { _undertaker: Undertaker::new(r#"sleep 1; rm -rf "$1""#, dir.path()), dir }
+        Self {
+            _undertaker: Undertaker::new(r#"sleep 1; rm -rf "$1""#, dir.path()),
+            dir,
+        }
     }
 
     pub fn path(&self) -> &Path {
@@ -67,10 +75,22 @@ impl Process {
     pub fn spawn(command: &mut Command) -> Self {
         let logs = Scratch::new();
         let log = File::create(logs.path().join("log")).expect("the log is writable");
-        command.stdin(Stdio::null()).stdout(log.try_clone().expect("a second handle")).stderr(log);
-        let child = command.spawn().unwrap_or_else(|error| panic!("{command:?}: {error}"));
-        let undertaker = Some(Undertaker::new(r#"kill -KILL "$1""#, child.id().to_string()));
-        Self { child, undertaker, logs }
+        command
+            .stdin(Stdio::null())
+            .stdout(log.try_clone().expect("a second handle"))
+            .stderr(log);
+        let child = command
+            .spawn()
+            .unwrap_or_else(|error| panic!("{command:?}: {error}"));
+        let undertaker = Some(Undertaker::new(
+            r#"kill -KILL "$1""#,
+            child.id().to_string(),
+        ));
+        Self {
+            child,
+            undertaker,
+            logs,
+        }
     }
 
     pub fn id(&self) -> u32 {
@@ -78,13 +98,24 @@ impl Process {
     }
 
     pub fn log(&self) -> String {
-        String::from_utf8_lossy(&fs::read(self.logs.path().join("log")).expect("the log is readable")).into()
+        String::from_utf8_lossy(
+            &fs::read(self.logs.path().join("log")).expect("the log is readable"),
+        )
+        .into()
     }
 
     /// Sends a signal, such as `TERM`.
     pub fn signal(&self, name: &str) {
-        assert!(self.undertaker.is_some(), "the process has exited:\n{}", self.log());
-        super::run(Command::new("sh").args(["-c", &format!("kill -{name} {}", self.id())]), "").ok();
+        assert!(
+            self.undertaker.is_some(),
+            "the process has exited:\n{}",
+            self.log()
+        );
+        super::run(
+            Command::new("sh").args(["-c", &format!("kill -{name} {}", self.id())]),
+            "",
+        )
+        .ok();
     }
 
     /// How it exited, if it has.
@@ -97,9 +128,13 @@ impl Process {
 
     /// The most memory it has had resident, in KiB. Linux only.
     pub fn peak_memory_kib(&self) -> u64 {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.id())).expect("the process runs");
-        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
-        peak.and_then(|kib| kib.trim().parse().ok()).expect("the status has VmHWM")
+        let status =
+            fs::read_to_string(format!("/proc/{}/status", self.id())).expect("the process runs");
+        let peak = status
+            .lines()
+            .find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
+        peak.and_then(|kib| kib.trim().parse().ok())
+            .expect("the status has VmHWM")
     }
 }
 

@@ -35,13 +35,18 @@ impl Fitout {
     pub fn in_cluster(kubeconfig: &Path, flags: &[&str]) -> Self {
         Self::start(
             Scratch::new(),
-            fitout().env("KUBECONFIG", kubeconfig).args(["serve", "--cluster"]).args(flags),
+            fitout()
+                .env("KUBECONFIG", kubeconfig)
+                .args(["serve", "--cluster"])
+                .args(flags),
         )
     }
 
     /// Starts any `fitout serve` command in `files`, and waits until it is ready.
     pub fn start(files: Scratch, command: &mut Command) -> Self {
-        command.args(["--listen=127.0.0.1:0", "--admin-listen=127.0.0.1:0"]).current_dir(files.path());
+        command
+            .args(["--listen=127.0.0.1:0", "--admin-listen=127.0.0.1:0"])
+            .current_dir(files.path());
         let mut process = Process::spawn(command);
         let (webhook, admin) = eventually("fitout to listen", || {
             assert!(process.exit_status().is_none(), "fitout exited");
@@ -51,8 +56,15 @@ impl Fitout {
         });
         let admin = Client::http(admin);
         wait_until("fitout to be ready", || admin.get("/readyz").is_success());
-        let authority = std::fs::read_to_string(files.path().join("certs/ca.crt")).expect("fitout has a CA");
-        Self { webhook: Client::https(webhook, &authority), admin, process, authority, files }
+        let authority =
+            std::fs::read_to_string(files.path().join("certs/ca.crt")).expect("fitout has a CA");
+        Self {
+            webhook: Client::https(webhook, &authority),
+            admin,
+            process,
+            authority,
+            files,
+        }
     }
 
     pub fn policy_file(&self) -> PathBuf {
@@ -72,7 +84,9 @@ impl Fitout {
         let probe = review("default", &probe, None);
         wait_until("the new policies", || {
             let answer = self.webhook.post("/mutate", &probe).json();
-            !answer["response"]["status"]["message"].as_str().is_some_and(|message| message.contains(name))
+            !answer["response"]["status"]["message"]
+                .as_str()
+                .is_some_and(|message| message.contains(name))
         });
     }
 
@@ -94,16 +108,23 @@ fn with_marker(yaml: &str, marker: &str) -> String {
 
 /// The address that a start-up line of the log gives with this scheme.
 fn announced(log: &str, scheme: &str) -> Option<SocketAddr> {
-    let (_, rest) =
-        log.lines().filter(|line| line.contains("serving")).find_map(|line| line.split_once(scheme))?;
+    let (_, rest) = log
+        .lines()
+        .filter(|line| line.contains("serving"))
+        .find_map(|line| line.split_once(scheme))?;
     rest.split([' ', '"', '/']).next()?.parse().ok()
 }
 
 /// The review of a create, or with `old` of an update.
 pub fn review(namespace: &str, object: &Value, old: Option<&Value>) -> Value {
-    let api_version = object["apiVersion"].as_str().expect("the object has an apiVersion");
+    let api_version = object["apiVersion"]
+        .as_str()
+        .expect("the object has an apiVersion");
     let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
-    let resource = super::collection("", object).rsplit('/').next().map(String::from);
+    let resource = super::collection("", object)
+        .rsplit('/')
+        .next()
+        .map(String::from);
     json!({
         "apiVersion": "admission.k8s.io/v1",
         "kind": "AdmissionReview",

@@ -6,8 +6,10 @@ use serde_json::{Value, json};
 use super::control_plane::unique;
 use super::{ControlPlane, Fitout, collection, wait_until};
 
-const CONFIGURATIONS: [(&str, &str); 2] =
-    [("MutatingWebhookConfiguration", "mutate"), ("ValidatingWebhookConfiguration", "validate")];
+const CONFIGURATIONS: [(&str, &str); 2] = [
+    ("MutatingWebhookConfiguration", "mutate"),
+    ("ValidatingWebhookConfiguration", "validate"),
+];
 
 /// Both webhooks. Dropping it removes them, and waits until the API server has noticed.
 #[must_use = "dropping it removes the webhooks"]
@@ -19,7 +21,10 @@ pub struct Registration<'a> {
 impl ControlPlane {
     /// Sends every kind of workload in these namespaces to `fitout`, from the moment this returns.
     pub fn register(&self, fitout: &Fitout, namespaces: &[&str]) -> Registration<'_> {
-        let registration = Registration { plane: self, name: unique("zz-fitout") };
+        let registration = Registration {
+            plane: self,
+            name: unique("zz-fitout"),
+        };
         let webhook = |name: String, path: &str, rules: Value, (selector, value): (&str, Value)| {
             json!({
                 "name": name,
@@ -34,7 +39,8 @@ impl ControlPlane {
                 selector: value,
             })
         };
-        let chosen = json!({"key": "kubernetes.io/metadata.name", "operator": "In", "values": namespaces});
+        let chosen =
+            json!({"key": "kubernetes.io/metadata.name", "operator": "In", "values": namespaces});
         for (kind, path) in CONFIGURATIONS {
             let workloads = json!([
                 rule("apps", &["deployments", "statefulsets", "daemonsets"]),
@@ -47,7 +53,12 @@ impl ControlPlane {
             configuration["metadata"] = json!({"name": registration.name});
             configuration["webhooks"] = json!([
                 webhook(format!("{path}.fitout.dev"), path, workloads, in_namespaces),
-                webhook(canary, "no-such-route", json!([rule("", &["namespaces"])]), labelled),
+                webhook(
+                    canary,
+                    "no-such-route",
+                    json!([rule("", &["namespaces"])]),
+                    labelled
+                ),
             ]);
             self.create("", &configuration).json();
         }
@@ -68,8 +79,10 @@ impl Registration<'_> {
     fn is_called(&self, path: &str) -> bool {
         let canary = self.canary(path);
         let metadata = json!({"name": "canary", "labels": {"canary": canary}});
-        let response =
-            self.plane.dry_run("", &json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}));
+        let response = self.plane.dry_run(
+            "",
+            &json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}),
+        );
         !response.is_success() && response.body.contains(&canary)
     }
 }
@@ -80,7 +93,14 @@ impl Drop for Registration<'_> {
             return;
         }
         for (kind, path) in CONFIGURATIONS {
-            self.plane.api.delete(&format!("{}/{}", collection("", &configuration(kind)), self.name)).json();
+            self.plane
+                .api
+                .delete(&format!(
+                    "{}/{}",
+                    collection("", &configuration(kind)),
+                    self.name
+                ))
+                .json();
             wait_until("the webhook to be removed", || !self.is_called(path));
         }
     }

@@ -4,8 +4,9 @@ mod object;
 mod response;
 
 use super::Request;
+use crate::json::{Json, Reader, Text, Unparsable};
+use crate::model::Kind;
 use crate::policy::Origin;
-use crate::workload::{Json, Kind, Reader, Text, Unparsable};
 use object::{Objects, WireObject};
 pub use response::{Outcome, answer, deny, printable};
 
@@ -17,7 +18,10 @@ pub struct Review<'a> {
     pub subject: Subject<'a>,
 }
 
-#[expect(clippy::large_enum_variant, reason = "one value a request, nearly always the large one")]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "one value a request, nearly always the large one"
+)]
 pub enum Subject<'a> {
     Workload(Request<'a>),
     /// A policy that is being created or changed.
@@ -58,22 +62,35 @@ struct Fields<'a> {
 
 impl<'a> Review<'a> {
     pub fn parse(body: &'a [u8]) -> Result<Review<'a>, Malformed> {
-        let text = std::str::from_utf8(body)
-            .map_err(|_| Malformed { uid: None, reason: "the body is not UTF-8".into() })?;
+        let text = std::str::from_utf8(body).map_err(|_| Malformed {
+            uid: None,
+            reason: "the body is not UTF-8".into(),
+        })?;
         let mut fields = Fields::default();
         if fields.read(text, true).is_err() {
             fields = Fields::default();
-            fields
-                .read(text, false)
-                .map_err(|fault| Malformed { uid: uid_in(text), reason: fault.to_string() })?;
+            fields.read(text, false).map_err(|fault| Malformed {
+                uid: uid_in(text),
+                reason: fault.to_string(),
+            })?;
         }
         let Some(uid) = fields.uid.take().filter(|uid| !uid.is_empty()) else {
-            return Err(Malformed { uid: None, reason: "request.uid is missing".into() });
+            return Err(Malformed {
+                uid: None,
+                reason: "request.uid is missing".into(),
+            });
         };
         let dry_run = fields.dry_run;
         match fields.into_subject() {
-            Ok(subject) => Ok(Review { uid, dry_run, subject }),
-            Err(reason) => Err(Malformed { uid: Some(uid), reason: reason.into() }),
+            Ok(subject) => Ok(Review {
+                uid,
+                dry_run,
+                subject,
+            }),
+            Err(reason) => Err(Malformed {
+                uid: Some(uid),
+                reason: reason.into(),
+            }),
         }
     }
 }
@@ -93,11 +110,19 @@ fn uid_in(text: &str) -> Option<Text> {
 
 impl<'a> Fields<'a> {
     fn read(&mut self, text: &'a str, guesses_ends: bool) -> Result<(), Unparsable> {
-        let (mut reader, mut objects) = (Reader::new(text), Objects { guesses_ends, models: None });
+        let (mut reader, mut objects) = (
+            Reader::new(text),
+            Objects {
+                guesses_ends,
+                models: None,
+            },
+        );
         reader.each_member(|reader, key| match key.as_str() {
             "apiVersion" => reader.string().map(|text| self.api_version = text),
             "kind" => reader.string().map(|text| self.review_kind = text),
-            "request" => reader.each_member(|reader, key| self.read_request(reader, &key, &mut objects)),
+            "request" => {
+                reader.each_member(|reader, key| self.read_request(reader, &key, &mut objects))
+            }
             _ => reader.skip().map(drop),
         })?;
         reader.finish()
@@ -147,7 +172,10 @@ impl<'a> Fields<'a> {
         }
         let kind = self.kind.as_deref().ok_or("request.kind is missing")?;
         let writes = match self.operation.as_deref() {
-            Some("CREATE" | "UPDATE") => self.sub_resource.as_ref().is_none_or(|name| name.is_empty()),
+            Some("CREATE" | "UPDATE") => self
+                .sub_resource
+                .as_ref()
+                .is_none_or(|name| name.is_empty()),
             Some("DELETE" | "CONNECT") => false,
             _ => return Err("request.operation is missing or unknown"),
         };
@@ -171,9 +199,11 @@ impl<'a> Fields<'a> {
                 user: self.user,
                 explains: false,
             }),
-            None if writes && group == Origin::GROUP => {
-                Subject::Policy { namespace, object: self.object.tree, old: self.old.tree }
-            }
+            None if writes && group == Origin::GROUP => Subject::Policy {
+                namespace,
+                object: self.object.tree,
+                old: self.old.tree,
+            },
             _ => Subject::Other,
         })
     }

@@ -4,7 +4,8 @@
 //! does. An end in the wrong place leaves a string or a list open, so the rest fails to parse, and the review is
 //! read again with no guessing.
 
-use crate::workload::{Json, Kind, LAST_APPLIED, ManifestSources, Model, Reader, Unparsable, Workload};
+use crate::json::{Json, Model, Reader, Unparsable};
+use crate::model::{Kind, LAST_APPLIED, ManifestSources, Workload};
 
 #[derive(Default)]
 pub struct WireObject<'a> {
@@ -66,8 +67,11 @@ impl<'a> Objects<'a> {
 impl<'a> WireObject<'a> {
     /// `None` unless it has a well-formed pod template.
     pub fn into_workload(self, kind: Kind) -> Option<Workload<'a>> {
-        Some(Workload { sources: self.sources, ..Workload::stored(kind, &self.tree) })
-            .filter(Workload::has_sound_shape)
+        Some(Workload {
+            sources: self.sources,
+            ..Workload::stored(kind, &self.tree)
+        })
+        .filter(Workload::has_sound_shape)
     }
 }
 
@@ -86,10 +90,21 @@ fn closing_quote(text: &[u8]) -> Option<usize> {
     const BLOCK: usize = 32;
     let closes = |(before, byte): (&u8, &u8)| (*byte == b'"') & (*before != b'\\');
     // With no early exit inside a block, the compiler compares it all at once.
-    let blocks = text.as_chunks::<BLOCK>().0.iter().zip(text[1..].as_chunks::<BLOCK>().0);
+    let blocks = text
+        .as_chunks::<BLOCK>()
+        .0
+        .iter()
+        .zip(text[1..].as_chunks::<BLOCK>().0);
     let open = blocks.take_while(|(before, bytes)| {
-        !before.iter().zip(*bytes).fold(false, |found, pair| found | closes(pair))
+        !before
+            .iter()
+            .zip(*bytes)
+            .fold(false, |found, pair| found | closes(pair))
     });
     let skipped = open.count() * BLOCK;
-    text[skipped..].iter().zip(&text[skipped + 1..]).position(closes).map(|at| skipped + at + 1)
+    text[skipped..]
+        .iter()
+        .zip(&text[skipped + 1..])
+        .position(closes)
+        .map(|at| skipped + at + 1)
 }

@@ -3,13 +3,12 @@
 use std::collections::HashSet;
 
 use base64::Engine;
-
 use serde::Serialize;
 
 use super::API_VERSION;
 use crate::admission::{Request, Verdict};
-use crate::workload::draft::policy_name;
-use crate::workload::patch;
+use crate::engine::draft::policy_name;
+use crate::engine::patch;
 
 /// The API server cuts warnings to this once a request's total passes 4096, which both of our webhooks share.
 const WARNING_CHARS: usize = 256;
@@ -84,14 +83,23 @@ impl<'a> Response<'a> {
     fn denying(self, message: &'a str) -> Self {
         Response {
             allowed: false,
-            status: Some(Status { status: "Failure", code: 403, reason: "Forbidden", message }),
+            status: Some(Status {
+                status: "Failure",
+                code: 403,
+                reason: "Forbidden",
+                message,
+            }),
             ..self
         }
     }
 
     fn encode(self) -> Vec<u8> {
         let mut body = Vec::with_capacity(2048);
-        let envelope = Envelope { api_version: API_VERSION, kind: "AdmissionReview", response: self };
+        let envelope = Envelope {
+            api_version: API_VERSION,
+            kind: "AdmissionReview",
+            response: self,
+        };
         let _infallible = serde_json::to_writer(&mut body, &envelope);
         body
     }
@@ -99,7 +107,12 @@ impl<'a> Response<'a> {
 
 /// A denial that no verdict lies behind: of a malformed review, a bad policy or a failure of ours.
 pub fn deny(uid: &str, message: &str) -> Vec<u8> {
-    Response { uid, ..Response::default() }.denying(message).encode()
+    Response {
+        uid,
+        ..Response::default()
+    }
+    .denying(message)
+    .encode()
 }
 
 /// The body for a verdict. Without a request there is no patch.
@@ -112,8 +125,11 @@ pub fn answer(uid: &str, request: Option<&Request>, verdict: &Verdict) -> Vec<u8
         ..Response::default()
     };
     if !verdict.is_allowed() {
-        let lines: Vec<_> =
-            verdict.violations.iter().map(|violation| printable(&violation.to_string())).collect();
+        let lines: Vec<_> = verdict
+            .violations
+            .iter()
+            .map(|violation| printable(&violation.to_string()))
+            .collect();
         return response.denying(&lines.join("\n")).encode();
     }
     if let Some((request, admitted)) = request.zip(verdict.admitted.as_ref()) {
@@ -144,11 +160,17 @@ fn with_patch(mut body: Vec<u8>, patch: &[u8]) -> Vec<u8> {
 fn audit(verdict: &Verdict) -> Option<Audit> {
     let outcome = Outcome::of(verdict);
     let broken = verdict.violations.iter().chain(&verdict.tolerated);
-    let broken: std::collections::BTreeSet<_> =
-        broken.map(|violation| format!("{}/{}", violation.policy, violation.rule)).collect();
+    let broken: std::collections::BTreeSet<_> = broken
+        .map(|violation| format!("{}/{}", violation.policy, violation.rule))
+        .collect();
     (outcome != Outcome::Allowed || !verdict.policies.is_empty()).then(|| Audit {
         outcome: outcome.name(),
-        policies: verdict.policies.iter().map(|id| policy_name(id)).collect::<Vec<_>>().join(","),
+        policies: verdict
+            .policies
+            .iter()
+            .map(|id| policy_name(id))
+            .collect::<Vec<_>>()
+            .join(","),
         violations: Vec::from_iter(broken).join(","),
         waiting: verdict.waiting.as_ref().map(|_| "true"),
     })
@@ -157,17 +179,31 @@ fn audit(verdict: &Verdict) -> Option<Audit> {
 /// The API server drops a warning with a control character in it, and a terminal would act on one.
 pub fn printable(text: &str) -> String {
     // With no early exit, the compiler checks many bytes at once.
-    let is_plain_ascii = text.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~'));
+    let is_plain_ascii = text
+        .bytes()
+        .fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~'));
     if is_plain_ascii || !text.contains(char::is_control) {
         return text.into();
     }
-    text.chars().flat_map(|c| if c.is_control() { c.escape_default().collect() } else { vec![c] }).collect()
+    text.chars()
+        .flat_map(|c| {
+            if c.is_control() {
+                c.escape_default().collect()
+            } else {
+                vec![c]
+            }
+        })
+        .collect()
 }
 
 /// As many warnings as the API server passes on whole, and a count of the rest.
 fn fit(warnings: &[String]) -> Vec<String> {
-    let (mut fitted, mut seen, mut room, mut left_out) = (Vec::new(), HashSet::new(), WARNINGS_CHARS, 0);
-    for warning in warnings.iter().filter(|warning| seen.insert(warning.as_str())) {
+    let (mut fitted, mut seen, mut room, mut left_out) =
+        (Vec::new(), HashSet::new(), WARNINGS_CHARS, 0);
+    for warning in warnings
+        .iter()
+        .filter(|warning| seen.insert(warning.as_str()))
+    {
         let mut warning = printable(warning);
         if warning.len() > WARNING_CHARS {
             warning.truncate(warning.floor_char_boundary(WARNING_CHARS - 3));
@@ -181,7 +217,9 @@ fn fit(warnings: &[String]) -> Vec<String> {
             None => left_out += 1,
         }
     }
-    fitted
-        .extend((left_out > 0).then(|| format!("and {left_out} more warnings; fitout check lists them all")));
+    fitted.extend(
+        (left_out > 0)
+            .then(|| format!("and {left_out} more warnings; fitout check lists them all")),
+    );
     fitted
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::settings::Pool;
 use super::{CLIENT_SERVICE, Minio};
 use crate::blueprints::settings::given;
-use crate::workload::{Invalid, names, require};
+use crate::k8s::{Invalid, names, require};
 
 /// A run of numbers in MinIO's notation.
 fn ellipsis(numbers: Range<u32>) -> String {
@@ -27,10 +27,18 @@ impl Minio<'_> {
                 Some(template) => self.expand(template, pool, &ellipsis(numbers))?,
                 None => {
                     let service = self.service_host(&self.headless_service());
-                    format!("{}-{}.{service}", self.stateful_set(pool), ellipsis(0..pool.servers))
+                    format!(
+                        "{}-{}.{service}",
+                        self.stateful_set(pool),
+                        ellipsis(0..pool.servers)
+                    )
                 }
             };
-            Ok(format!("{}://{host}{}", self.scheme(), self.data_path(pool)))
+            Ok(format!(
+                "{}://{host}{}",
+                self.scheme(),
+                self.data_path(pool)
+            ))
         };
         self.numbered_pools().map(endpoint).collect()
     }
@@ -41,12 +49,18 @@ impl Minio<'_> {
 
     /// Every server's name under `hostsTemplate`; none without it.
     pub(super) fn templated_hosts(&self) -> Result<Vec<String>, Invalid> {
-        let Some(template) = given(&self.tenant.hosts_template) else { return Ok(Vec::new()) };
+        let Some(template) = given(&self.tenant.hosts_template) else {
+            return Ok(Vec::new());
+        };
         let mut hosts = Vec::new();
         for (pool, numbers) in self.numbered_pools() {
             for number in numbers {
                 let host = self.expand(template, pool, &number.to_string())?;
-                require(names::is_dns_subdomain(&host), "hostsTemplate", "does not give a host name")?;
+                require(
+                    names::is_dns_subdomain(&host),
+                    "hostsTemplate",
+                    "does not give a host name",
+                )?;
                 require(
                     hosts.last() != Some(&host),
                     "hostsTemplate",
@@ -68,8 +82,14 @@ impl Minio<'_> {
 
     fn data_path(&self, pool: &Pool) -> String {
         let volumes = (pool.volumes_per_server > 1).then(|| ellipsis(0..pool.volumes_per_server));
-        let folder = given(self.tenant.sub_path.trim_matches('/')).map(|folder| format!("/{folder}"));
-        format!("{}{}{}", self.mount_path(), volumes.unwrap_or_default(), folder.unwrap_or_default())
+        let folder =
+            given(self.tenant.sub_path.trim_matches('/')).map(|folder| format!("/{folder}"));
+        format!(
+            "{}{}{}",
+            self.mount_path(),
+            volumes.unwrap_or_default(),
+            folder.unwrap_or_default()
+        )
     }
 
     fn expand(&self, template: &str, pool: &Pool, number: &str) -> Result<String, Invalid> {
@@ -84,8 +104,7 @@ impl Minio<'_> {
                 ".Ellipsis" => number.into(),
                 ".Domain" => self.domain().into(),
                 _ => {
-                    let known =
-                        "{{.StatefulSet}}, {{.CIService}}, {{.HLService}}, {{.Ellipsis}} and {{.Domain}}";
+                    let known = "{{.StatefulSet}}, {{.CIService}}, {{.HLService}}, {{.Ellipsis}} and {{.Domain}}";
                     return Err(Invalid::new("hostsTemplate", format!("knows only {known}")));
                 }
             };

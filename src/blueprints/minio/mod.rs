@@ -12,7 +12,8 @@ use super::application::Application;
 use super::companion::Companion;
 use super::settings::{decode, given, require_policy_name, require_room};
 use crate::builders::Origin;
-use crate::workload::{Invalid, Json, names, require};
+use crate::json::Json;
+use crate::k8s::{Invalid, names, require};
 use settings::Pool;
 pub use settings::Tenant;
 
@@ -37,20 +38,40 @@ struct Minio<'a> {
 pub fn compile(settings: &Json, origin: &Origin) -> Result<Application, Invalid> {
     let mut application = Application::new(origin, "pool");
     let mut tenant: Tenant = decode(settings, settings::UNSUPPORTED)?;
-    for (index, pool) in tenant.pools.iter_mut().enumerate().filter(|(_, pool)| pool.name.is_empty()) {
+    for (index, pool) in tenant
+        .pools
+        .iter_mut()
+        .enumerate()
+        .filter(|(_, pool)| pool.name.is_empty())
+    {
         pool.name = format!("ss-{index}");
     }
-    let minio = Minio { origin, name: &origin.name, namespace: application.namespace().into(), tenant };
+    let minio = Minio {
+        origin,
+        name: &origin.name,
+        namespace: application.namespace().into(),
+        tenant,
+    };
     minio.check()?;
 
     let shared = minio.shared()?;
     for (index, pool) in minio.tenant.pools.iter().enumerate() {
         let part = minio.part(index, pool, &shared)?;
-        application.add_part(part).under(format!("pools[{index}]"))?;
+        application
+            .add_part(part)
+            .under(format!("pools[{index}]"))?;
     }
-    let account = minio.tenant.service_account_name.is_empty().then(|| minio.service_account());
+    let account = minio
+        .tenant
+        .service_account_name
+        .is_empty()
+        .then(|| minio.service_account());
     let account = account.as_deref().map(Companion::service_account);
-    for companion in account.into_iter().chain(minio.services()?).chain(minio.auto_certificate()?) {
+    for companion in account
+        .into_iter()
+        .chain(minio.services()?)
+        .chain(minio.auto_certificate()?)
+    {
         application.add_companion(companion)?;
     }
     Ok(application)
@@ -60,14 +81,20 @@ impl Minio<'_> {
     fn check(&self) -> Result<(), Invalid> {
         let tenant = &self.tenant;
         require_policy_name(self.origin, LONGEST_STATEFUL_SET - "-p".len())?;
-        let starts_with_letter = self.name.starts_with(|first: char| first.is_ascii_lowercase());
+        let starts_with_letter = self
+            .name
+            .starts_with(|first: char| first.is_ascii_lowercase());
         require(
             starts_with_letter,
             "",
             "the policy's name must start with a letter, since Services are named after it",
         )?;
         require(!tenant.image.is_empty(), "image", "is required")?;
-        require(!tenant.configuration.name.is_empty(), "configuration.name", "is required")?;
+        require(
+            !tenant.configuration.name.is_empty(),
+            "configuration.name",
+            "is required",
+        )?;
         names::require_object_name(&tenant.configuration.name, "configuration.name")?;
         names::require_object_name(self.domain(), "clusterDomain")?;
         require(
@@ -87,7 +114,11 @@ impl Minio<'_> {
             "mountPath",
             format!("must be a path below / {rule}"),
         )?;
-        require(is_plain(&tenant.sub_path), "subPath", format!("must be a path {rule}"))?;
+        require(
+            is_plain(&tenant.sub_path),
+            "subPath",
+            format!("must be a path {rule}"),
+        )?;
         require(!tenant.pools.is_empty(), "pools", "needs at least one pool")?;
         for (index, pool) in tenant.pools.iter().enumerate() {
             self.check_pool(pool).under(format!("pools[{index}]"))?;
@@ -99,10 +130,20 @@ impl Minio<'_> {
     fn check_pool(&self, pool: &Pool) -> Result<(), Invalid> {
         names::require_dns_label(&pool.name, "name")?;
         let name = self.stateful_set(pool);
-        let rule = format!("gives the StatefulSet {name:?}, which is over {LONGEST_STATEFUL_SET} characters");
+        let rule = format!(
+            "gives the StatefulSet {name:?}, which is over {LONGEST_STATEFUL_SET} characters"
+        );
         require(name.len() <= LONGEST_STATEFUL_SET, "name", rule)?;
-        require((1..=1024).contains(&pool.servers), "servers", "must be from 1 to 1024")?;
-        require((1..=256).contains(&pool.volumes_per_server), "volumesPerServer", "must be from 1 to 256")?;
+        require(
+            (1..=1024).contains(&pool.servers),
+            "servers",
+            "must be from 1 to 1024",
+        )?;
+        require(
+            (1..=256).contains(&pool.volumes_per_server),
+            "volumesPerServer",
+            "must be from 1 to 256",
+        )?;
         require(
             pool.servers == 1 || pool.servers * pool.volumes_per_server >= 4,
             "volumesPerServer",
@@ -131,11 +172,14 @@ impl Minio<'_> {
     }
 
     fn mount_path(&self) -> &str {
-        given(&self.tenant.mount_path).unwrap_or("/export").trim_end_matches('/')
+        given(&self.tenant.mount_path)
+            .unwrap_or("/export")
+            .trim_end_matches('/')
     }
 
     fn service_account(&self) -> String {
-        given(&self.tenant.service_account_name).map_or_else(|| format!("{}-sa", self.name), String::from)
+        given(&self.tenant.service_account_name)
+            .map_or_else(|| format!("{}-sa", self.name), String::from)
     }
 
     fn stateful_set(&self, pool: &Pool) -> String {

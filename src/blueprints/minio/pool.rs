@@ -3,14 +3,18 @@
 use super::settings::Pool;
 use super::{API_PORT, CONSOLE_LABEL, Minio, SFTP_PORT, TENANT_LABEL};
 use crate::blueprints::Under;
-use crate::blueprints::assembly::{Assembly, add, empty_volume, env, mount, projected_volume, read_only};
+use crate::blueprints::assembly::{
+    Assembly, add, empty_volume, env, mount, projected_volume, read_only,
+};
 use crate::blueprints::part::{Part, Terms};
 use crate::blueprints::settings::{
     check_annotations, check_labels, claim, container_field, given, inherited, map, overlay,
 };
 use crate::builders::probes::HttpProbe;
-use crate::workload::pod::CONTAINER_LISTS;
-use crate::workload::{Invalid, Json, Kind, names, require};
+use crate::json::Json;
+use crate::k8s::pod::CONTAINER_LISTS;
+use crate::k8s::{Invalid, names, require};
+use crate::model::Kind;
 use crate::{array, object};
 
 pub const MAIN: &str = "minio";
@@ -37,12 +41,22 @@ pub struct Shared {
 impl Minio<'_> {
     pub(super) fn shared(&self) -> Result<Shared, Invalid> {
         let (tenant, mut assembly) = (&self.tenant, self.main_container()?);
-        assembly.set_on_pod("serviceAccountName", "serviceAccountName", self.service_account())?;
+        assembly.set_on_pod(
+            "serviceAccountName",
+            "serviceAccountName",
+            self.service_account(),
+        )?;
         assembly.set_on_pod("scheduler.name", "schedulerName", &tenant.scheduler.name)?;
-        assembly.set_on_pod("priorityClassName", "priorityClassName", &tenant.priority_class_name)?;
+        assembly.set_on_pod(
+            "priorityClassName",
+            "priorityClassName",
+            &tenant.priority_class_name,
+        )?;
         if let Some(secret) = given(&tenant.image_pull_secret.name) {
             names::require_object_name(secret, "imagePullSecret.name")?;
-            assembly.pod.set("imagePullSecrets", array![object! {"name" => secret}]);
+            assembly
+                .pod
+                .set("imagePullSecrets", array![object! {"name" => secret}]);
         }
 
         if tenant.operator_sidecar.is_some() {
@@ -59,14 +73,19 @@ impl Minio<'_> {
         let secret = object! {"secret" => object! {"name" => &tenant.configuration.name}};
         assembly.add_volume(projected_volume(CONFIGURATION, array![secret]))?;
 
-        assembly.add_containers("sideCars.containers", "containers", &tenant.side_cars.containers)?;
+        assembly.add_containers(
+            "sideCars.containers",
+            "containers",
+            &tenant.side_cars.containers,
+        )?;
         assembly.add_containers("initContainers", "initContainers", &tenant.init_containers)?;
         assembly.add_volumes("sideCars.volumes", &tenant.side_cars.volumes)?;
         assembly.add_volumes("additionalVolumes", &tenant.additional_volumes)?;
         let mut claims = Vec::new();
         for (index, template) in tenant.side_cars.volume_claim_templates.iter().enumerate() {
             let setting = format!("sideCars.volumeClaimTemplates[{index}]");
-            names::require_dns_label(template.get("metadata").name(), "metadata.name").under(&setting)?;
+            names::require_dns_label(template.get("metadata").name(), "metadata.name")
+                .under(&setting)?;
             claims.push(claim(template).under(setting)?);
         }
         let mounts = &tenant.additional_volume_mounts;
@@ -86,9 +105,15 @@ impl Minio<'_> {
             given(&tenant.image_pull_policy).unwrap_or("IfNotPresent"),
         )?;
         assembly.main.set("args", self.arguments()?);
-        let ports =
-            [Some(API_PORT), Some(self.console_port()), tenant.features.enable_sftp.then_some(SFTP_PORT)];
-        let ports = ports.into_iter().flatten().map(|port| object! {"containerPort" => port});
+        let ports = [
+            Some(API_PORT),
+            Some(self.console_port()),
+            tenant.features.enable_sftp.then_some(SFTP_PORT),
+        ];
+        let ports = ports
+            .into_iter()
+            .flatten()
+            .map(|port| object! {"containerPort" => port});
         assembly.main.set("ports", ports.collect::<Json>());
         assembly.set("env", "env", &tenant.env)?;
         if assembly.main.get("env").named(CONFIG_VARIABLE).is_null() {
@@ -103,16 +128,32 @@ impl Minio<'_> {
 
     fn arguments(&self) -> Result<Json, Invalid> {
         let (tenant, endpoints) = (&self.tenant, self.endpoints()?);
-        let (console, sftp) = (format!(":{}", self.console_port()), format!("address=:{SFTP_PORT}"));
+        let (console, sftp) = (
+            format!(":{}", self.console_port()),
+            format!("address=:{SFTP_PORT}"),
+        );
         let host_key = format!("ssh-private-key={CERTIFICATES}/private.key");
-        let mut arguments = vec!["server", "--certs-dir", CERTIFICATES, "--console-address", &console];
+        let mut arguments = vec![
+            "server",
+            "--certs-dir",
+            CERTIFICATES,
+            "--console-address",
+            &console,
+        ];
         if tenant.features.enable_sftp {
             arguments.extend(["--sftp", &sftp, "--sftp", &host_key]);
         }
         let logging = &tenant.logging;
-        let switches =
-            [(logging.json, "--json"), (logging.anonymous, "--anonymous"), (logging.quiet, "--quiet")];
-        arguments.extend(switches.into_iter().filter_map(|(is_on, flag)| is_on.then_some(flag)));
+        let switches = [
+            (logging.json, "--json"),
+            (logging.anonymous, "--anonymous"),
+            (logging.quiet, "--quiet"),
+        ];
+        arguments.extend(
+            switches
+                .into_iter()
+                .filter_map(|(is_on, flag)| is_on.then_some(flag)),
+        );
         // The operator's sidecar writes them into the configuration instead.
         if tenant.operator_sidecar.is_none() {
             arguments.extend(endpoints.iter().map(String::as_str));
@@ -121,13 +162,21 @@ impl Minio<'_> {
     }
 
     fn add_operator_containers(&self, assembly: &mut Assembly) -> Result<(), Invalid> {
-        let image = self.tenant.operator_sidecar.as_ref().and_then(|sidecar| given(&sidecar.image));
+        let image = self
+            .tenant
+            .operator_sidecar
+            .as_ref()
+            .and_then(|sidecar| given(&sidecar.image));
         let image = container_field(
             "operatorSidecar.image",
             "image",
             image.unwrap_or("quay.io/minio/operator-sidecar:v6.0.0"),
         )?;
-        let resources = container_field("sideCars.resources", "resources", &self.tenant.side_cars.resources)?;
+        let resources = container_field(
+            "sideCars.resources",
+            "resources",
+            &self.tenant.side_cars.resources,
+        )?;
         let container = |name: &str, arguments: Json, readiness: Json| {
             object! {
                 "name" => name,
@@ -147,16 +196,26 @@ impl Minio<'_> {
             failure_threshold: Some(1),
             ..HttpProbe::default()
         };
-        let watch =
-            array!["sidecar", "--tenant", self.name, "--config-name", &self.tenant.configuration.name];
-        assembly
-            .add_container("containers", container(SIDECAR, watch, readiness.prepare("readinessProbe")?))?;
+        let watch = array![
+            "sidecar",
+            "--tenant",
+            self.name,
+            "--config-name",
+            &self.tenant.configuration.name
+        ];
+        assembly.add_container(
+            "containers",
+            container(SIDECAR, watch, readiness.prepare("readinessProbe")?),
+        )?;
         let validate = array!["validate", "--tenant", self.name];
         assembly.add_container("initContainers", container(VALIDATOR, validate, Json::Null))
     }
 
     pub(super) fn part(&self, index: usize, pool: &Pool, shared: &Shared) -> Result<Part, Invalid> {
-        let mut assembly = Assembly { main: shared.assembly.main.clone(), pod: shared.assembly.pod.clone() };
+        let mut assembly = Assembly {
+            main: shared.assembly.main.clone(),
+            pod: shared.assembly.pod.clone(),
+        };
         let own = map([(TENANT_LABEL, self.name), (POOL_LABEL, &pool.name)]);
         let selector = overlay([&own, &map([(CONSOLE_LABEL, &self.console_service())])]);
         let mut terms = Terms::default();
@@ -169,7 +228,10 @@ impl Minio<'_> {
                 .under(format!("additionalVolumeMounts[{index}]"))?;
         }
 
-        let (labels, annotations) = (inherited(&self.origin.labels), inherited(&self.origin.annotations));
+        let (labels, annotations) = (
+            inherited(&self.origin.labels),
+            inherited(&self.origin.annotations),
+        );
         let is_ordered = self.tenant.pod_management_policy == "OrderedReady";
         Ok(Part {
             name: pool.name.clone(),
@@ -185,21 +247,33 @@ impl Minio<'_> {
             },
             template: assembly.into_template(
                 overlay([&labels, &selector, &pool.labels]),
-                overlay([&annotations, &map([("min.io/revision", "0")]), &pool.annotations]),
+                overlay([
+                    &annotations,
+                    &map([("min.io/revision", "0")]),
+                    &pool.annotations,
+                ]),
             ),
             selector,
             terms,
         })
     }
 
-    fn apply_pool(&self, pool: &Pool, assembly: &mut Assembly, terms: &mut Terms) -> Result<(), Invalid> {
+    fn apply_pool(
+        &self,
+        pool: &Pool,
+        assembly: &mut Assembly,
+        terms: &mut Terms,
+    ) -> Result<(), Invalid> {
         check_annotations("annotations", &pool.annotations)?;
         assembly.set("resources", "resources", &pool.resources)?;
         for (field, value) in [
             ("affinity", Json::from(&pool.affinity)),
             ("nodeSelector", Json::from(&pool.node_selector)),
             ("tolerations", Json::from(&pool.tolerations)),
-            ("topologySpreadConstraints", Json::from(&pool.topology_spread_constraints)),
+            (
+                "topologySpreadConstraints",
+                Json::from(&pool.topology_spread_constraints),
+            ),
             ("runtimeClassName", Json::from(&pool.runtime_class_name)),
         ] {
             assembly.set_on_pod(field, field, value)?;
@@ -209,7 +283,9 @@ impl Minio<'_> {
         assembly.main.set("securityContext", &contexts.container);
         terms.sealed = contexts.sealed;
         if self.tenant.operator_sidecar.is_none() {
-            terms.sealed.retain(|place| !place.contains(&SIDECAR) && !place.contains(&VALIDATOR));
+            terms
+                .sealed
+                .retain(|place| !place.contains(&SIDECAR) && !place.contains(&VALIDATOR));
             return Ok(());
         }
         // The operator's container is the first in each list.
@@ -228,8 +304,15 @@ impl Minio<'_> {
         terms: &mut Terms,
     ) -> Result<Vec<Json>, Invalid> {
         const SETTING: &str = "volumeClaimTemplate";
-        let template = pool.volume_claim_template.as_ref().map(claim).transpose().under(SETTING)?;
-        let base = template.as_ref().map_or("export", |template| template.get("metadata").name());
+        let template = pool
+            .volume_claim_template
+            .as_ref()
+            .map(claim)
+            .transpose()
+            .under(SETTING)?;
+        let base = template
+            .as_ref()
+            .map_or("export", |template| template.get("metadata").name());
         // They go between the configuration and the certificates.
         let later_mounts = assembly.main.entry("volumeMounts").items_mut().split_off(1);
         let mut claims = Vec::new();
@@ -246,29 +329,48 @@ impl Minio<'_> {
                 claim.entry("metadata").set("name", &name);
                 claims.push(claim);
             } else {
-                require(has_volume, SETTING, format!("is required, unless additionalVolumes has {name:?}"))?;
+                require(
+                    has_volume,
+                    SETTING,
+                    format!("is required, unless additionalVolumes has {name:?}"),
+                )?;
             }
-            let number = if pool.volumes_per_server == 1 { String::new() } else { index.to_string() };
+            let number = if pool.volumes_per_server == 1 {
+                String::new()
+            } else {
+                index.to_string()
+            };
             let path = format!("{}{number}", self.mount_path());
             assembly.add_mount(mount(&name, &path))?;
             terms.data_paths.push(path);
         }
-        later_mounts.into_iter().try_for_each(|mount| assembly.add_mount(mount))?;
+        later_mounts
+            .into_iter()
+            .try_for_each(|mount| assembly.add_mount(mount))?;
         Ok([claims, shared.claims.clone()].concat())
     }
 }
 
 fn has_claim(claims: &[Json], name: &str) -> bool {
-    claims.iter().any(|claim| claim.get("metadata").name() == name)
+    claims
+        .iter()
+        .any(|claim| claim.get("metadata").name() == name)
 }
 
 fn add_everywhere(assembly: &mut Assembly, claims: &[Json], mount: &Json) -> Result<(), Invalid> {
     let name = mount.name();
     let has_volume = assembly.pod.get("volumes").named(name).is_set() || has_claim(claims, name);
-    require(has_volume, "name", format!("there is no volume {name:?}; add it to additionalVolumes"))?;
+    require(
+        has_volume,
+        "name",
+        format!("there is no volume {name:?}; add it to additionalVolumes"),
+    )?;
     assembly.add_mount(mount.clone())?;
-    for (_, containers) in
-        assembly.pod.members_mut().iter_mut().filter(|(list, _)| CONTAINER_LISTS.contains(&list.as_str()))
+    for (_, containers) in assembly
+        .pod
+        .members_mut()
+        .iter_mut()
+        .filter(|(list, _)| CONTAINER_LISTS.contains(&list.as_str()))
     {
         containers
             .items_mut()

@@ -4,17 +4,29 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::blueprints::settings::{Map, Named};
-use crate::workload::Json;
+use crate::json::Json;
 
 pub const UNSUPPORTED: &[(&str, &str)] = &[
     ("users buckets", "create them with mc"),
-    ("credsSecret", "put the credentials in the configuration Secret"),
+    (
+        "credsSecret",
+        "put the credentials in the configuration Secret",
+    ),
     ("certConfig", "bring a certificate in externalCertSecret"),
-    ("prometheusOperator prometheus log", "set up monitoring and log search separately"),
-    ("features.bucketDNS features.domains s3", "set MINIO_DOMAIN and the like in env"),
+    (
+        "prometheusOperator prometheus log",
+        "set up monitoring and log search separately",
+    ),
+    (
+        "features.bucketDNS features.domains s3",
+        "set MINIO_DOMAIN and the like in env",
+    ),
     ("poolsMetadata", "use the pools' labels and annotations"),
     ("pools.reclaimStorage", "fitout never deletes a claim"),
-    ("pools.terminationGracePeriodSeconds", "set it in the stub or in defaults.template"),
+    (
+        "pools.terminationGracePeriodSeconds",
+        "set it in the stub or in defaults.template",
+    ),
     (
         "kes.replicas kes.image kes.imagePullPolicy kes.serviceAccountName kes.kesSecret kes.clientCertSecret \
          kes.gcpCredentialSecretName kes.gcpWorkloadIdentityPool kes.annotations kes.labels kes.resources \

@@ -7,7 +7,8 @@ use crate::blueprints::assembly::{MOST_ITEMS, env_from_key, mount, projected_vol
 use crate::blueprints::settings::require_room;
 use crate::builders::certificates::source;
 use crate::builders::literal;
-use crate::workload::{Invalid, Json, names, require};
+use crate::json::Json;
+use crate::k8s::{Invalid, names, require};
 
 /// A key of a Secret or ConfigMap, mounted at a path.
 #[derive(PartialEq)]
@@ -21,7 +22,8 @@ struct File<'a> {
 impl<'a> Node<'a> {
     pub(super) fn backing_services(&mut self) -> Result<(), Invalid> {
         for (index, service) in self.nuxeo.backing_services.iter().enumerate() {
-            self.bind(service).under(format!("backingServices[{index}]"))?;
+            self.bind(service)
+                .under(format!("backingServices[{index}]"))?;
         }
         Ok(())
     }
@@ -29,25 +31,34 @@ impl<'a> Node<'a> {
     fn bind(&mut self, service: &'a BackingService) -> Result<(), Invalid> {
         let volume = format!("backing-{}", service.name.to_lowercase());
         require(!service.name.is_empty(), "name", "is required")?;
-        require(names::is_dns_label(&volume), "name", "must be up to 55 letters, digits or inner dashes")?;
+        require(
+            names::is_dns_label(&volume),
+            "name",
+            "must be up to 55 letters, digits or inner dashes",
+        )?;
         let mut files = Vec::new();
         for (index, resource) in service.resources.iter().enumerate() {
             let at = format!("resources[{index}]");
             let object = resource.object().under(&at)?;
             for (index, projection) in resource.projections.iter().enumerate() {
-                self.project(object, projection, &mut files).under(format!("{at}.projections[{index}]"))?;
+                self.project(object, projection, &mut files)
+                    .under(format!("{at}.projections[{index}]"))?;
             }
         }
         if !files.is_empty() {
             let folder = format!("/etc/nuxeo-operator/binding/{}", service.name);
             let mount = read_only(mount(&volume, &folder));
-            self.assembly.attach(projected_volume(&volume, sources(&files)), mount).under("name")?;
+            self.assembly
+                .attach(projected_volume(&volume, sources(&files)), mount)
+                .under("name")?;
         }
         self.conf.push(&service.nuxeo_conf);
         if service.template.is_empty() {
             return Ok(());
         }
-        self.assembly.merge_env(TEMPLATES, ',', &literal(&service.template)).under("template")
+        self.assembly
+            .merge_env(TEMPLATES, ',', &literal(&service.template))
+            .under("template")
     }
 
     fn project(
@@ -56,11 +67,22 @@ impl<'a> Node<'a> {
         projection: &'a Projection,
         files: &mut Vec<File<'a>>,
     ) -> Result<(), Invalid> {
-        let Projection { from: key, env, mount: path } = projection;
-        require(names::is_data_key(key), "from", "must be a key: letters, digits and -_.")?;
+        let Projection {
+            from: key,
+            env,
+            mount: path,
+        } = projection;
+        require(
+            names::is_data_key(key),
+            "from",
+            "must be a key: letters, digits and -_.",
+        )?;
         if !env.is_empty() {
             names::require_env_name(env, "env")?;
-            return self.assembly.add_env(env_from_key(env, object.0, object.1, key)).under("env");
+            return self
+                .assembly
+                .add_env(env_from_key(env, object.0, object.1, key))
+                .under("env");
         }
         require(!path.is_empty(), "", "needs env or mount")?;
         require(
@@ -70,8 +92,14 @@ impl<'a> Node<'a> {
         )?;
         let file = File { object, key, path };
         if !files.contains(&file) {
-            let is_mounted = files.iter().any(|other| (other.object, other.key) == (object, key.as_str()));
-            require(!is_mounted, "from", "this key is already mounted at another path")?;
+            let is_mounted = files
+                .iter()
+                .any(|other| (other.object, other.key) == (object, key.as_str()));
+            require(
+                !is_mounted,
+                "from",
+                "this key is already mounted at another path",
+            )?;
             require(
                 files.iter().all(|other| other.path != path),
                 "mount",
@@ -85,22 +113,36 @@ impl<'a> Node<'a> {
 
 /// One source for each object, in the order of its first file.
 fn sources(files: &[File]) -> Json {
-    let is_first =
-        |(index, file): &(usize, &File)| files[..*index].iter().all(|other| other.object != file.object);
+    let is_first = |(index, file): &(usize, &File)| {
+        files[..*index]
+            .iter()
+            .all(|other| other.object != file.object)
+    };
     let of_object = |(_, first): (usize, &File)| {
         let own = files.iter().filter(|file| file.object == first.object);
-        source(first.object.0, first.object.1, own.map(|file| (file.key, file.path.into())))
+        source(
+            first.object.0,
+            first.object.1,
+            own.map(|file| (file.key, file.path.into())),
+        )
     };
-    files.iter().enumerate().filter(is_first).map(of_object).collect()
+    files
+        .iter()
+        .enumerate()
+        .filter(is_first)
+        .map(of_object)
+        .collect()
 }
 
 impl Resource {
     /// Its kind, as a volume source spells it, and its name.
     fn object(&self) -> Result<(&'static str, &str), Invalid> {
         let is_core = self.group.is_empty() && matches!(self.version.as_str(), "" | "v1");
-        let kind =
-            ["secret", "configMap"].into_iter().find(|kind| is_core && kind.eq_ignore_ascii_case(&self.kind));
-        let rule = "only a v1 Secret or ConfigMap is supported; copy other objects' values into one";
+        let kind = ["secret", "configMap"]
+            .into_iter()
+            .find(|kind| is_core && kind.eq_ignore_ascii_case(&self.kind));
+        let rule =
+            "only a v1 Secret or ConfigMap is supported; copy other objects' values into one";
         let kind = kind.ok_or_else(|| Invalid::new("kind", rule))?;
         names::require_object_name(&self.name, "name")?;
         Ok((kind, &self.name))

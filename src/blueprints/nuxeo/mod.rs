@@ -15,7 +15,8 @@ use super::companion::Companion;
 use super::part::Terms;
 use super::settings::{decode, given, require_policy_name};
 use crate::builders::Origin;
-use crate::workload::{Invalid, Json, names, require};
+use crate::json::Json;
+use crate::k8s::{Invalid, names, require};
 use settings::NodeSet;
 pub use settings::Nuxeo;
 
@@ -39,19 +40,34 @@ struct Node<'a> {
 pub fn compile(settings: &Json, origin: &Origin) -> Result<Application, Invalid> {
     let nuxeo: Nuxeo = decode(settings, settings::UNSUPPORTED)?;
     require_policy_name(origin, 63)?;
-    require(!nuxeo.node_sets.is_empty(), "nodeSets", "needs at least one node set")?;
+    require(
+        !nuxeo.node_sets.is_empty(),
+        "nodeSets",
+        "needs at least one node set",
+    )?;
     let mut application = Application::new(origin, "node set");
     application.add_companion(Companion::service_account(SERVICE_ACCOUNT))?;
     for (index, set) in nuxeo.node_sets.iter().enumerate() {
         let at = format!("nodeSets[{index}]");
         names::require_dns_label(&set.name, "name").under(&at)?;
         require(set.replicas != Some(0), "replicas", "must be at least 1").under(&at)?;
-        let is_second = set.interactive && nuxeo.node_sets[..index].iter().any(|earlier| earlier.interactive);
-        require(!is_second, "interactive", "only one node set can be interactive").under(&at)?;
+        let is_second = set.interactive
+            && nuxeo.node_sets[..index]
+                .iter()
+                .any(|earlier| earlier.interactive);
+        require(
+            !is_second,
+            "interactive",
+            "only one node set can be interactive",
+        )
+        .under(&at)?;
 
         let (part, companions) = Node::new(&origin.name, &nuxeo, set).build(&at)?;
         application.add_part(part).under(&at)?;
-        companions.into_iter().try_for_each(|companion| application.add_companion(companion)).under(&at)?;
+        companions
+            .into_iter()
+            .try_for_each(|companion| application.add_companion(companion))
+            .under(&at)?;
     }
     Ok(application)
 }
@@ -59,5 +75,6 @@ pub fn compile(settings: &Json, origin: &Origin) -> Result<Application, Invalid>
 /// The kind (`configMap` or `secret`) and name of the object behind a volume, if it has one.
 fn object_behind(volume: &Json) -> Option<(&'static str, &str)> {
     let config_map = given(volume.get("configMap").name()).map(|name| ("configMap", name));
-    config_map.or_else(|| given(volume.at(&["secret", "secretName"]).text()).map(|name| ("secret", name)))
+    config_map
+        .or_else(|| given(volume.at(&["secret", "secretName"]).text()).map(|name| ("secret", name)))
 }

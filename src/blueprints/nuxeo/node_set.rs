@@ -9,8 +9,10 @@ use crate::blueprints::part::{Part, Terms};
 use crate::blueprints::settings::{Map, given, map, volume};
 use crate::builders::literal;
 use crate::builders::probes::HttpProbe;
-use crate::workload::shape::HANDLERS;
-use crate::workload::{Invalid, Json, Kind, api_defaults, names, require};
+use crate::json::Json;
+use crate::k8s::shape::HANDLERS;
+use crate::k8s::{Invalid, api_defaults, names, require};
+use crate::model::Kind;
 use crate::{array, object};
 
 const NODE_SET_LABEL: &str = "nuxeoNodeSet";
@@ -25,18 +27,36 @@ impl<'a> Node<'a> {
             ..Terms::default()
         };
         let conf = vec![set.nuxeo_config.nuxeo_conf.inline.as_str()];
-        Node { name, nuxeo, set, assembly: Assembly::new("nuxeo"), terms, companions: Vec::new(), conf }
+        Node {
+            name,
+            nuxeo,
+            set,
+            assembly: Assembly::new("nuxeo"),
+            terms,
+            companions: Vec::new(),
+            conf,
+        }
     }
 
     /// `at` is the node set's place in the settings.
     pub(super) fn build(mut self, at: &str) -> Result<(Part, Vec<Companion>), Invalid> {
         let (nuxeo, config) = (self.nuxeo, format!("{at}.nuxeoConfig"));
-        self.assembly.set("nuxeoImage", "image", given(&nuxeo.nuxeo_image).unwrap_or("nuxeo:latest"))?;
-        self.assembly.set("imagePullPolicy", "imagePullPolicy", &nuxeo.image_pull_policy)?;
+        self.assembly.set(
+            "nuxeoImage",
+            "image",
+            given(&nuxeo.nuxeo_image).unwrap_or("nuxeo:latest"),
+        )?;
+        self.assembly.set(
+            "imagePullPolicy",
+            "imagePullPolicy",
+            &nuxeo.image_pull_policy,
+        )?;
         self.basics().under(at)?;
         self.storage().under(at)?;
-        self.assembly.add_containers("containers", "containers", &nuxeo.containers)?;
-        self.assembly.add_containers("initContainers", "initContainers", &nuxeo.init_containers)?;
+        self.assembly
+            .add_containers("containers", "containers", &nuxeo.containers)?;
+        self.assembly
+            .add_containers("initContainers", "initContainers", &nuxeo.init_containers)?;
         self.java_options().under(&config)?;
         self.variables().under(&config)?;
         self.jvm_pki().under(&config)?;
@@ -57,8 +77,16 @@ impl<'a> Node<'a> {
     }
 
     fn finish(self) -> (Part, Vec<Companion>) {
-        let mut selector = map([("app", "nuxeo"), ("nuxeoCr", self.name), (NODE_SET_LABEL, &self.set.name)]);
-        selector.extend(self.set.interactive.then(|| ("interactive".into(), "true".into())));
+        let mut selector = map([
+            ("app", "nuxeo"),
+            ("nuxeoCr", self.name),
+            (NODE_SET_LABEL, &self.set.name),
+        ]);
+        selector.extend(
+            self.set
+                .interactive
+                .then(|| ("interactive".into(), "true".into())),
+        );
         let pace = object! {"maxSurge" => "25%", "maxUnavailable" => "25%"};
         let part = Part {
             name: self.set.name.clone(),
@@ -82,14 +110,25 @@ impl<'a> Node<'a> {
     fn basics(&mut self) -> Result<(), Invalid> {
         let set = self.set;
         self.assembly.pod.set("serviceAccountName", SERVICE_ACCOUNT);
-        for field in ["terminationGracePeriodSeconds", "dnsPolicy", "schedulerName"] {
-            self.assembly.pod.set(field, api_defaults::of(field, &Json::Null));
+        for field in [
+            "terminationGracePeriodSeconds",
+            "dnsPolicy",
+            "schedulerName",
+        ] {
+            self.assembly
+                .pod
+                .set(field, api_defaults::of(field, &Json::Null));
         }
-        self.assembly.main.set("ports", array![object! {"containerPort" => 8080}]);
+        self.assembly
+            .main
+            .set("ports", array![object! {"containerPort" => 8080}]);
         self.assembly.set("env", "env", &set.env)?;
-        self.assembly.set("resources", "resources", &set.resources)?;
-        for (field, own) in [("livenessProbe", &set.liveness_probe), ("readinessProbe", &set.readiness_probe)]
-        {
+        self.assembly
+            .set("resources", "resources", &set.resources)?;
+        for (field, own) in [
+            ("livenessProbe", &set.liveness_probe),
+            ("readinessProbe", &set.readiness_probe),
+        ] {
             let probe = self.probe(field, own.clone().unwrap_or_default())?;
             self.assembly.set(field, field, probe)?;
         }
@@ -98,8 +137,16 @@ impl<'a> Node<'a> {
 
     /// The user's probe, with the default one's handler and numbers where it has none.
     fn probe(&self, field: &str, mut probe: Json) -> Result<Json, Invalid> {
-        require(probe.is_null() || probe.is_object(), field, "must be a Probe")?;
-        let (scheme, port) = if self.serves_tls() { ("HTTPS", 8443) } else { ("HTTP", 8080) };
+        require(
+            probe.is_null() || probe.is_object(),
+            field,
+            "must be a Probe",
+        )?;
+        let (scheme, port) = if self.serves_tls() {
+            ("HTTPS", 8443)
+        } else {
+            ("HTTP", 8080)
+        };
         let usual = HttpProbe {
             path: Some("/nuxeo/runningstatus".into()),
             port: port.into(),
@@ -132,7 +179,9 @@ impl<'a> Node<'a> {
             ("nuxeoName", "NUXEO_ENV_NAME", &config.nuxeo_name),
         ] {
             if !value.is_empty() {
-                self.assembly.add_env(env(variable, literal(value))).under(setting)?;
+                self.assembly
+                    .add_env(env(variable, literal(value)))
+                    .under(setting)?;
             }
         }
         Ok(())
@@ -147,14 +196,19 @@ impl<'a> Node<'a> {
         file: &str,
     ) -> Result<(), Invalid> {
         let mount = read_only(file_mount(volume, folder, file));
-        self.assembly.attach(object_volume(volume, kind, object, &[(file, file)]), mount)
+        self.assembly
+            .attach(object_volume(volume, kind, object, &[(file, file)]), mount)
     }
 
     fn offline_packages(&mut self) -> Result<(), Invalid> {
         for (index, package) in self.set.nuxeo_config.offline_packages.iter().enumerate() {
             let (at, file) = (format!("offlinePackages[{index}]"), &package.package_name);
-            require(names::is_data_key(file), "packageName", "must be a key: letters, digits and -_.")
-                .under(&at)?;
+            require(
+                names::is_data_key(file),
+                "packageName",
+                "must be a key: letters, digits and -_.",
+            )
+            .under(&at)?;
             let name = format!("offline-package-{index}");
             // With both, the ConfigMap counts.
             let mut source = package.value_from.clone();
@@ -163,17 +217,26 @@ impl<'a> Node<'a> {
             }
             let source = volume("valueFrom", &name, &source).under(&at)?;
             let object = object_behind(&source).ok_or_else(needs_object).under(&at)?;
-            self.attach_file(&name, object, INIT_FOLDER, file).under(&at)?;
+            self.attach_file(&name, object, INIT_FOLDER, file)
+                .under(&at)?;
         }
         Ok(())
     }
 
     fn clid(&mut self) -> Result<(), Invalid> {
         const FILE: &str = "instance.clid";
-        let Some(clid) = given(&self.nuxeo.clid) else { return Ok(()) };
+        let Some(clid) = given(&self.nuxeo.clid) else {
+            return Ok(());
+        };
         let config_map = format!("{}-nuxeo-clid", self.name);
-        self.companions.push(Companion::config_map(&config_map, object! {FILE => clid}));
-        self.attach_file("nuxeo-clid", ("configMap", &config_map), "/var/lib/nuxeo/data", FILE)
+        self.companions
+            .push(Companion::config_map(&config_map, object! {FILE => clid}));
+        self.attach_file(
+            "nuxeo-clid",
+            ("configMap", &config_map),
+            "/var/lib/nuxeo/data",
+            FILE,
+        )
     }
 
     fn nuxeo_conf(&mut self) -> Result<(), Invalid> {
@@ -190,8 +253,7 @@ impl<'a> Node<'a> {
             .filter(|source| !source.is_empty())
         {
             Some(source) => {
-                let rule =
-                    "cannot stand beside inline, clusterEnabled, tlsSecret or a backing service's nuxeoConf";
+                let rule = "cannot stand beside inline, clusterEnabled, tlsSecret or a backing service's nuxeoConf";
                 require(text.is_empty(), "valueFrom", rule)?;
                 let source = volume("valueFrom", VOLUME, source)?;
                 object_behind(&source).ok_or_else(needs_object)?;
@@ -200,11 +262,13 @@ impl<'a> Node<'a> {
             None if text.is_empty() => return Ok(()),
             None => {
                 let config_map = format!("{}-nuxeo-conf", self.workload());
-                self.companions.push(Companion::config_map(&config_map, object! {FILE => text}));
+                self.companions
+                    .push(Companion::config_map(&config_map, object! {FILE => text}));
                 object_volume(VOLUME, "configMap", &config_map, &[(FILE, FILE)])
             }
         };
-        self.assembly.attach(source, file_mount(VOLUME, INIT_FOLDER, FILE))
+        self.assembly
+            .attach(source, file_mount(VOLUME, INIT_FOLDER, FILE))
     }
 }
 

@@ -4,16 +4,34 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::builders::probes::int_or_string;
-use crate::workload::Json;
+use crate::json::Json;
 
 pub const UNSUPPORTED: &[(&str, &str)] = &[
-    ("service access", "write the Service and its Ingress or Route yourself"),
+    (
+        "service access",
+        "write the Service and its Ingress or Route yourself",
+    ),
     ("version", "the image's tag tells the version"),
-    ("serviceAccountName nodeSets.podTemplate", "set pod fields in the stub"),
-    ("revProxy.revProxyType revProxy.dummy", "nginx is the only proxy"),
-    ("backingServices.preConfigured", "list the service's Secrets and ConfigMaps in resources"),
-    ("backingServices.resources.projections.value", "fitout reads no values, so project a key by reference"),
-    ("backingServices.resources.projections.transform", "put the Java store in a Secret and mount that"),
+    (
+        "serviceAccountName nodeSets.podTemplate",
+        "set pod fields in the stub",
+    ),
+    (
+        "revProxy.revProxyType revProxy.dummy",
+        "nginx is the only proxy",
+    ),
+    (
+        "backingServices.preConfigured",
+        "list the service's Secrets and ConfigMaps in resources",
+    ),
+    (
+        "backingServices.resources.projections.value",
+        "fitout reads no values, so project a key by reference",
+    ),
+    (
+        "backingServices.resources.projections.transform",
+        "put the Java store in a Secret and mount that",
+    ),
 ];
 
 /// A Nuxeo cluster, named after the policy: a Deployment for each node set.

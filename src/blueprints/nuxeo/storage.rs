@@ -6,7 +6,8 @@ use crate::blueprints::Under;
 use crate::blueprints::assembly::{env, env_from_field, mount};
 use crate::blueprints::companion::Companion;
 use crate::blueprints::settings::{claim, require_size, volume};
-use crate::workload::{Invalid, Json, names, require};
+use crate::json::Json;
+use crate::k8s::{Invalid, names, require};
 use crate::{array, object};
 
 const BINARIES: &str = "binaries";
@@ -22,11 +23,16 @@ impl StorageType {
             Self::Binaries => (
                 BINARIES,
                 "/var/lib/nuxeo/binaries",
-                Some(env("NUXEO_BINARY_STORE", "/var/lib/nuxeo/binaries/binaries")),
+                Some(env(
+                    "NUXEO_BINARY_STORE",
+                    "/var/lib/nuxeo/binaries/binaries",
+                )),
             ),
-            Self::TransientStore => {
-                ("transientstore", TRANSIENT, Some(env("NUXEO_TRANSIENT_STORE", TRANSIENT)))
-            }
+            Self::TransientStore => (
+                "transientstore",
+                TRANSIENT,
+                Some(env("NUXEO_TRANSIENT_STORE", TRANSIENT)),
+            ),
             Self::Connect => ("connect", "/opt/nuxeo/connect", None),
             Self::Data => ("data", "/var/lib/nuxeo/data", None),
             Self::NuxeoTmp => ("nuxeotmp", "/opt/nuxeo/server/tmp", None),
@@ -37,16 +43,23 @@ impl StorageType {
 impl Node<'_> {
     pub(super) fn storage(&mut self) -> Result<(), Invalid> {
         for (index, storage) in self.set.storage.iter().enumerate() {
-            self.add_storage(storage).under(format!("storage[{index}]"))?;
+            self.add_storage(storage)
+                .under(format!("storage[{index}]"))?;
         }
         Ok(())
     }
 
     fn add_storage(&mut self, storage: &Storage) -> Result<(), Invalid> {
         let (name, folder, variable) = storage.storage_type.layout();
-        let present = |setting: &Option<Json>| setting.clone().filter(|setting| !setting.is_empty());
-        let source = match (present(&storage.volume_claim_template), present(&storage.volume_source)) {
-            (Some(template), _) => self.add_claim(name, &template).under("volumeClaimTemplate")?,
+        let present =
+            |setting: &Option<Json>| setting.clone().filter(|setting| !setting.is_empty());
+        let source = match (
+            present(&storage.volume_claim_template),
+            present(&storage.volume_source),
+        ) {
+            (Some(template), _) => self
+                .add_claim(name, &template)
+                .under("volumeClaimTemplate")?,
             (None, Some(source)) => {
                 if source.get("emptyDir").is_set() || source.get("ephemeral").is_set() {
                     self.note_unshared(name);
@@ -54,7 +67,11 @@ impl Node<'_> {
                 source
             }
             (None, None) => {
-                require(storage.size.is_set(), "", "needs a size, a volumeSource or a volumeClaimTemplate")?;
+                require(
+                    storage.size.is_set(),
+                    "",
+                    "needs a size, a volumeSource or a volumeClaimTemplate",
+                )?;
                 require_size(&storage.size).under("size")?;
                 let resources = object! {"requests" => object! {"storage" => &storage.size}};
                 let template = object! {
@@ -64,8 +81,11 @@ impl Node<'_> {
                 self.add_claim(name, &template)?
             }
         };
-        self.assembly.attach(volume("volumeSource", name, &source)?, mount(name, folder))?;
-        let Some(variable) = variable else { return Ok(()) };
+        self.assembly
+            .attach(volume("volumeSource", name, &source)?, mount(name, folder))?;
+        let Some(variable) = variable else {
+            return Ok(());
+        };
         self.terms.data_paths.push(folder.into());
         self.assembly.add_env(variable)
     }
@@ -75,7 +95,11 @@ impl Node<'_> {
         let claim = claim(template)?;
         let (metadata, spec) = (claim.get("metadata"), claim.get("spec"));
         names::require_object_name(metadata.name(), "metadata.name")?;
-        if !spec.get("accessModes").items().contains(&"ReadWriteMany".into()) {
+        if !spec
+            .get("accessModes")
+            .items()
+            .contains(&"ReadWriteMany".into())
+        {
             self.note_unshared(volume);
         }
         self.companions.push(Companion::new(
@@ -88,7 +112,10 @@ impl Node<'_> {
 
     fn note_unshared(&mut self, volume: &str) {
         if volume == BINARIES && self.set.cluster_enabled {
-            self.terms.caveats.push((BINARIES, "clustered nodes must share it; use a ReadWriteMany claim"));
+            self.terms.caveats.push((
+                BINARIES,
+                "clustered nodes must share it; use a ReadWriteMany claim",
+            ));
         }
     }
 
@@ -96,10 +123,14 @@ impl Node<'_> {
         if !self.set.cluster_enabled {
             return Ok(());
         }
-        let has_binaries =
-            self.set.storage.iter().any(|storage| storage.storage_type == StorageType::Binaries);
+        let has_binaries = self
+            .set
+            .storage
+            .iter()
+            .any(|storage| storage.storage_type == StorageType::Binaries);
         require(has_binaries, "", "needs storage of the type Binaries")?;
         self.conf.push(CLUSTER_CONF);
-        self.assembly.add_env(env_from_field("POD_UID", "metadata.uid"))
+        self.assembly
+            .add_env(env_from_field("POD_UID", "metadata.uid"))
     }
 }

@@ -5,7 +5,7 @@ use super::{Node, TEMPLATES};
 use crate::blueprints::assembly::{empty_volume, env_from_key, mount, object_volume, read_only};
 use crate::blueprints::companion::Companion;
 use crate::blueprints::settings::{container_field, given};
-use crate::workload::{Invalid, names};
+use crate::k8s::{Invalid, names};
 use crate::{array, object};
 
 const TLS_CONF: &str = "nuxeo.server.https.port=8443
@@ -32,15 +32,20 @@ impl Node<'_> {
         names::require_object_name(config_map, "configMap")?;
         if nginx.config_map.is_empty() {
             let files = object! {"nginx.conf" => include_str!("nginx.conf"), "proxy.conf" => include_str!("proxy.conf")};
-            self.companions.push(Companion::config_map(config_map, files));
+            self.companions
+                .push(Companion::config_map(config_map, files));
             if nginx.secret.is_empty() {
-                self.terms
-                    .caveats
-                    .push(("nginx-conf", "nginx needs a certificate; set revProxy.nginx.secret"));
+                self.terms.caveats.push((
+                    "nginx-conf",
+                    "nginx needs a certificate; set revProxy.nginx.secret",
+                ));
             }
         }
         let mut volumes = vec![
-            (empty_volume("nginx-cache"), mount("nginx-cache", "/var/cache/nginx")),
+            (
+                empty_volume("nginx-cache"),
+                mount("nginx-cache", "/var/cache/nginx"),
+            ),
             (empty_volume("nginx-tmp"), mount("nginx-tmp", "/var/tmp")),
             (
                 object_volume("nginx-conf", "configMap", config_map, &[]),
@@ -53,7 +58,9 @@ impl Node<'_> {
             volumes.push((object_volume("nginx-cert", "secret", secret, &[]), mount));
         }
         let (volumes, mounts): (Vec<_>, Vec<_>) = volumes.into_iter().unzip();
-        volumes.into_iter().try_for_each(|volume| self.assembly.add_volume(volume))?;
+        volumes
+            .into_iter()
+            .try_for_each(|volume| self.assembly.add_volume(volume))?;
         let container = object! {
             "name" => "nginx",
             "image" => container_field("image", "image", given(&nginx.image).unwrap_or("nginx:latest"))?,
@@ -61,8 +68,15 @@ impl Node<'_> {
             "ports" => array![object! {"name" => "nginx-port", "containerPort" => 8443}],
             "volumeMounts" => mounts,
         };
-        let taken = |_| Invalid::new("", "adds the container \"nginx\"; rename the other one of that name");
-        self.assembly.add_container("containers", container).map_err(taken)
+        let taken = |_| {
+            Invalid::new(
+                "",
+                "adds the container \"nginx\"; rename the other one of that name",
+            )
+        };
+        self.assembly
+            .add_container("containers", container)
+            .map_err(taken)
     }
 
     pub(super) fn own_tls(&mut self) -> Result<(), Invalid> {
@@ -72,9 +86,22 @@ impl Node<'_> {
         }
         let secret = &self.set.nuxeo_config.tls_secret;
         names::require_object_name(secret, "")?;
-        let volume = object_volume(VOLUME, "secret", secret, &[("keystore.jks", "keystore.jks")]);
-        self.assembly.attach(volume, read_only(mount(VOLUME, "/etc/secrets/tls-keystore")))?;
-        self.assembly.add_env(env_from_key("TLS_KEYSTORE_PASS", "secret", secret, "keystorePass"))?;
+        let volume = object_volume(
+            VOLUME,
+            "secret",
+            secret,
+            &[("keystore.jks", "keystore.jks")],
+        );
+        self.assembly.attach(
+            volume,
+            read_only(mount(VOLUME, "/etc/secrets/tls-keystore")),
+        )?;
+        self.assembly.add_env(env_from_key(
+            "TLS_KEYSTORE_PASS",
+            "secret",
+            secret,
+            "keystorePass",
+        ))?;
         self.conf.push(TLS_CONF);
         self.assembly.merge_env(TEMPLATES, ',', "https")
     }

@@ -8,25 +8,38 @@ use crate::blueprints::part::{Part, Terms};
 use crate::blueprints::settings::{
     Map, check_annotations, check_labels, container_field, given, inherited, map, overlay,
 };
-use crate::workload::names::{is_dns_label, require_data_key, require_object_name};
-use crate::workload::{Invalid, Kind, require};
+use crate::k8s::names::{is_dns_label, require_data_key, require_object_name};
+use crate::k8s::{Invalid, require};
+use crate::model::Kind;
 use crate::{array, object};
 
-const CLUSTER_LABELS: [&str; 2] = ["k8ssandra.io/cluster-name", "k8ssandra.io/cluster-namespace"];
+const CLUSTER_LABELS: [&str; 2] = [
+    "k8ssandra.io/cluster-name",
+    "k8ssandra.io/cluster-namespace",
+];
 
 impl Nodes<'_> {
     pub(super) fn part(&self, replicas: u32) -> Result<Part, Invalid> {
         let (datacenter, metadata) = (self.datacenter, &self.template.metadata);
-        let name =
-            [&datacenter.cluster_name, datacenter.cassandra_name(), &self.rack.name, "stargate-deployment"];
+        let name = [
+            &datacenter.cluster_name,
+            datacenter.cassandra_name(),
+            &self.rack.name,
+            "stargate-deployment",
+        ];
         let name = names::object_name(&name.join("-"));
-        let rule =
-            format!("gives the Deployment {name:?}, which is over 63 characters; its names must be shorter");
+        let rule = format!(
+            "gives the Deployment {name:?}, which is over 63 characters; its names must be shorter"
+        );
         require(is_dns_label(&name), "datacenter", rule)?;
 
         let mut assembly = self.container(&name)?;
-        let config =
-            object_volume("cassandra-config", "configMap", &datacenter.object("cassandra-config"), &[]);
+        let config = object_volume(
+            "cassandra-config",
+            "configMap",
+            &datacenter.object("cassandra-config"),
+            &[],
+        );
         assembly.attach(config, mount("cassandra-config", "/config"))?;
         let encryption = &self.stargate.cassandra_encryption;
         for (side, stores) in [
@@ -55,8 +68,13 @@ impl Nodes<'_> {
             ("k8ssandra.io/stargate", &self.origin.name),
         ]);
         let cluster = self.cluster_labels();
-        let pod_labels =
-            overlay([&base, &selector, &metadata.common_labels, &metadata.pods.labels, &cluster]);
+        let pod_labels = overlay([
+            &base,
+            &selector,
+            &metadata.common_labels,
+            &metadata.pods.labels,
+            &cluster,
+        ]);
         Ok(Part {
             name: self.rack.name.clone(),
             kind: Kind::Deployment,
@@ -79,7 +97,11 @@ impl Nodes<'_> {
     fn cluster_labels(&self) -> Map {
         let mut labels = inherited(&self.origin.labels);
         labels.retain(|key, _| CLUSTER_LABELS.contains(&key.as_str()));
-        if labels.len() == CLUSTER_LABELS.len() { labels } else { Map::new() }
+        if labels.len() == CLUSTER_LABELS.len() {
+            labels
+        } else {
+            Map::new()
+        }
     }
 
     fn add_vector(&self, assembly: &mut Assembly) -> Result<(), Invalid> {
@@ -118,10 +140,14 @@ impl Nodes<'_> {
 
 impl Stores {
     fn attach(&self, side: &str, assembly: &mut Assembly) -> Result<(), Invalid> {
-        for (store, secret) in
-            [("keystore", &self.keystore_secret_ref), ("truststore", &self.truststore_secret_ref)]
-        {
-            let (name, key) = (format!("{side}-{store}"), given(&secret.key).unwrap_or(store));
+        for (store, secret) in [
+            ("keystore", &self.keystore_secret_ref),
+            ("truststore", &self.truststore_secret_ref),
+        ] {
+            let (name, key) = (
+                format!("{side}-{store}"),
+                given(&secret.key).unwrap_or(store),
+            );
             require_object_name(&secret.name, format!("{store}SecretRef.name"))?;
             require_data_key(key, format!("{store}SecretRef.key"))?;
             let volume = object_volume(&name, "secret", &secret.name, &[(key, store)]);

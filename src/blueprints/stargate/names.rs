@@ -4,13 +4,16 @@
 fn runs(text: &str, inner: &str, starts: fn(char) -> bool) -> String {
     text.split(|c: char| !c.is_ascii_alphanumeric() && !inner.contains(c))
         .map(|run| {
-            run.trim_start_matches(|c| !starts(c)).trim_end_matches(|c: char| !c.is_ascii_alphanumeric())
+            run.trim_start_matches(|c| !starts(c))
+                .trim_end_matches(|c: char| !c.is_ascii_alphanumeric())
         })
         .collect()
 }
 
 pub fn object_name(text: &str) -> String {
-    runs(&text.to_lowercase().replace('_', "-"), "-", |c| c.is_ascii_alphabetic())
+    runs(&text.to_lowercase().replace('_', "-"), "-", |c| {
+        c.is_ascii_alphabetic()
+    })
 }
 
 pub fn label_value(text: &str) -> String {
@@ -39,7 +42,11 @@ mod tests {
 
     #[test]
     fn s22_a_label_value_keeps_case_digits_and_inner_marks() {
-        for (text, value) in [("Test Cluster 1", "TestCluster1"), ("_a.b_c-", "a.b_c"), ("a-/-1b", "a1b")] {
+        for (text, value) in [
+            ("Test Cluster 1", "TestCluster1"),
+            ("_a.b_c-", "a.b_c"),
+            ("a-/-1b", "a1b"),
+        ] {
             assert_eq!(label_value(text), value, "{text}");
         }
     }

@@ -5,14 +5,20 @@ use serde::Deserialize;
 
 use crate::blueprints::settings::{Map, Named};
 use crate::builders::probes::int_or_string;
-use crate::workload::Json;
+use crate::json::Json;
 
 pub const UNSUPPORTED: &[(&str, &str)] = &[
     ("datacenterRef", "describe the datacenter in datacenter"),
-    ("cassandraConfigMapRef", "put your settings in the ConfigMap CLUSTER-DATACENTER-cassandra-config"),
+    (
+        "cassandraConfigMapRef",
+        "put your settings in the ConfigMap CLUSTER-DATACENTER-cassandra-config",
+    ),
     ("secretsProvider", "fitout makes no credentials"),
     ("metadata.service", "write the Service yourself"),
-    ("telemetry.prometheus telemetry.mcac telemetry.cassandra", "set up monitoring separately"),
+    (
+        "telemetry.prometheus telemetry.mcac telemetry.cassandra",
+        "set up monitoring separately",
+    ),
     (
         "telemetry.vector.config telemetry.vector.components telemetry.vector.scrapeInterval",
         "put Vector's settings in the ConfigMap CLUSTER-DATACENTER-stargate-vector",

@@ -14,11 +14,12 @@ use super::{Census, Cluster, PolicyKey, policy_key};
 use crate::admission::{Request, mutate, validate};
 use crate::builders::ownership::is_controlled_by_cron_job;
 use crate::builders::restart_on_change::digest_in;
+use crate::engine::record;
+use crate::json::{Json, Text};
+use crate::model::facts::{Facts, Need};
+use crate::model::path::Path;
+use crate::model::{Kind, Workload};
 use crate::policy::{Policy, PolicySet};
-use crate::workload::facts::{Facts, Need};
-use crate::workload::path::Path;
-use crate::workload::record;
-use crate::workload::{Json, Kind, Text, Workload};
 pub use reach::Reach;
 
 /// One page is all that is held in memory.
@@ -34,8 +35,12 @@ const SETTLE: Duration = Duration::from_secs(1);
 pub async fn run(cluster: Arc<Cluster>) -> Result<()> {
     let mut policies = cluster.policies.subscribe();
     loop {
-        let kinds: BTreeSet<Kind> =
-            policies.borrow_and_update().iter().flat_map(|policy| policy.matching.kinds()).copied().collect();
+        let kinds: BTreeSet<Kind> = policies
+            .borrow_and_update()
+            .iter()
+            .flat_map(|policy| policy.matching.kinds())
+            .copied()
+            .collect();
         let (started, mut census) = (Instant::now(), Census::new());
         let reach = read_reach(&cluster).await?;
         for kind in kinds {
@@ -52,8 +57,11 @@ pub async fn run(cluster: Arc<Cluster>) -> Result<()> {
 
 /// No rollout would bring defaults to a workload that the webhook never sees, so it does not count.
 async fn read_reach(cluster: &Cluster) -> Result<Reach> {
-    let Some(name) = &cluster.settings.webhook_configuration else { return Ok(Reach::of([])) };
-    let request = kube::core::Request::new(Reach::CONFIGURATIONS).get(name, &GetParams::default())?;
+    let Some(name) = &cluster.settings.webhook_configuration else {
+        return Ok(Reach::of([]));
+    };
+    let request =
+        kube::core::Request::new(Reach::CONFIGURATIONS).get(name, &GetParams::default())?;
     match call(cluster.client.request::<Json>(request)).await {
         Ok(configuration) => Ok(Reach::of([&configuration])),
         Err(error) if matches!(code(&error), Some(403 | 404)) => Ok(Reach::of([])),
@@ -62,7 +70,8 @@ async fn read_reach(cluster: &Cluster) -> Result<Reach> {
 }
 
 async fn count(cluster: &Cluster, reach: &Reach, kind: Kind, census: &mut Census) -> Result<()> {
-    let collection = kube::core::Request::new(format!("/apis/{}/v1/{}", kind.group(), kind.plural()));
+    let collection =
+        kube::core::Request::new(format!("/apis/{}/v1/{}", kind.group(), kind.plural()));
     let mut params = ListParams::default().limit(PAGE);
     loop {
         let page: Json = call(cluster.client.request(collection.list(&params)?)).await?;
@@ -81,11 +90,20 @@ async fn count(cluster: &Cluster, reach: &Reach, kind: Kind, census: &mut Census
                     namespace,
                     &facts.namespace_labels(namespace)?,
                 );
-                if is_reached { Standing::of(&request, policies, facts) } else { Ok(Standing::default()) }
+                if is_reached {
+                    Standing::of(&request, policies, facts)
+                } else {
+                    Ok(Standing::default())
+                }
             });
-            let Standing { waiting, violating } = standing.await.map_err(|reason| anyhow!(reason))?;
-            waiting.into_iter().for_each(|policy| census.entry(policy).or_default().waiting += 1);
-            violating.into_iter().for_each(|policy| census.entry(policy).or_default().violating += 1);
+            let Standing { waiting, violating } =
+                standing.await.map_err(|reason| anyhow!(reason))?;
+            waiting
+                .into_iter()
+                .for_each(|policy| census.entry(policy).or_default().waiting += 1);
+            violating
+                .into_iter()
+                .for_each(|policy| census.entry(policy).or_default().violating += 1);
             // Reviews share this thread.
             tokio::task::yield_now().await;
         }
@@ -105,29 +123,43 @@ struct Standing {
 
 impl Standing {
     fn of(request: &Request, policies: &PolicySet, facts: &dyn Facts) -> Result<Standing, Need> {
-        let (mutated, validated) = (mutate(request, policies, facts)?, validate(request, policies, facts)?);
+        let (mutated, validated) = (
+            mutate(request, policies, facts)?,
+            validate(request, policies, facts)?,
+        );
         let by_id = |id: &Text| policies.by_id(&request.namespace, id);
         let key = |policy: &Policy| policy_key(&policy.origin);
 
         let mut waiting = HashSet::new();
         if let Some(fresh) = &mutated.waiting {
             let (now, next) = (additions(&request.object.editable()), additions(fresh));
-            waiting.extend(now.symmetric_difference(&next).filter_map(|(id, ..)| by_id(id)).map(key));
+            waiting.extend(
+                now.symmetric_difference(&next)
+                    .filter_map(|(id, ..)| by_id(id))
+                    .map(key),
+            );
             if digest_in(&request.object.template).is_null() && facts.tracks_content() {
                 let taking_part = mutated.policies.iter().filter_map(by_id);
                 waiting.extend(
-                    taking_part.filter(|policy| policy.is_enforced() && policy.restarts.is_some()).map(key),
+                    taking_part
+                        .filter(|policy| policy.is_enforced() && policy.restarts.is_some())
+                        .map(key),
                 );
             }
         }
         let broken = mutated.tolerated.iter().chain(&validated.tolerated);
         let broken = broken.filter_map(|violation| by_id(&violation.policy_id));
-        Ok(Standing { waiting, violating: broken.map(key).collect() })
+        Ok(Standing {
+            waiting,
+            violating: broken.map(key).collect(),
+        })
     }
 }
 
 /// Each of our additions: its policy, its place and the digest of its value.
 fn additions(editable: &Json) -> HashSet<(Text, Path, u64)> {
     let additions = record::additions(editable).into_iter();
-    additions.map(|addition| (addition.policy, addition.path, addition.value.digest())).collect()
+    additions
+        .map(|addition| (addition.policy, addition.path, addition.value.digest()))
+        .collect()
 }

@@ -1,7 +1,9 @@
 //! Which workloads the API server sends to the webhook at all.
 
-use crate::workload::selector::Selector;
-use crate::workload::{Json, Kind, fragment};
+use crate::json::Json;
+use crate::k8s::fragment;
+use crate::k8s::selector::Selector;
+use crate::model::Kind;
 
 const WEBHOOK: &str = "mutate.fitout.dev";
 
@@ -16,9 +18,16 @@ struct Webhook {
 
 impl Webhook {
     fn new(webhook: &Json) -> Webhook {
-        let resources = || webhook.get("rules").items().iter().flat_map(|rule| rule.get("resources").items());
-        let is_listed =
-            |kind: &Kind| resources().any(|resource| [kind.plural(), "*", "*/*"].contains(&resource.text()));
+        let resources = || {
+            webhook
+                .get("rules")
+                .items()
+                .iter()
+                .flat_map(|rule| rule.get("resources").items())
+        };
+        let is_listed = |kind: &Kind| {
+            resources().any(|resource| [kind.plural(), "*", "*/*"].contains(&resource.text()))
+        };
         Webhook {
             kinds: Kind::ALL.into_iter().filter(is_listed).collect(),
             namespaces: fragment::decode(webhook.get("namespaceSelector")).unwrap_or_default(),
@@ -28,15 +37,28 @@ impl Webhook {
 }
 
 impl Reach {
-    pub const CONFIGURATIONS: &str = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations";
+    pub const CONFIGURATIONS: &str =
+        "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations";
 
     pub fn of<'a>(configurations: impl IntoIterator<Item = &'a Json>) -> Reach {
-        let webhooks =
-            configurations.into_iter().flat_map(|configuration| configuration.get("webhooks").items());
-        Reach(webhooks.filter(|webhook| webhook.name() == WEBHOOK).map(Webhook::new).collect())
+        let webhooks = configurations
+            .into_iter()
+            .flat_map(|configuration| configuration.get("webhooks").items());
+        Reach(
+            webhooks
+                .filter(|webhook| webhook.name() == WEBHOOK)
+                .map(Webhook::new)
+                .collect(),
+        )
     }
 
-    pub fn includes(&self, kind: Kind, labels: &Json, namespace: &str, namespace_labels: &Json) -> bool {
+    pub fn includes(
+        &self,
+        kind: Kind,
+        labels: &Json,
+        namespace: &str,
+        namespace_labels: &Json,
+    ) -> bool {
         if self.0.is_empty() {
             return namespace != "kube-system";
         }
@@ -51,16 +73,17 @@ impl Reach {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::json::NULL;
     use crate::object;
-    use crate::workload::NULL;
 
     #[test]
     fn only_registered_kinds_in_selected_namespaces_are_in_reach() {
         let configuration = r#"{"webhooks": [{"name": "mutate.fitout.dev", "rules": [{"resources": ["deployments"]}],
             "namespaceSelector": {"matchExpressions": [{"key": "name", "operator": "NotIn", "values": ["ops"]}]}}]}"#;
         let reach = Reach::of([&configuration.parse().unwrap()]);
-        let includes =
-            |kind, namespace| reach.includes(kind, &NULL, namespace, &object! {"name" => namespace});
+        let includes = |kind, namespace| {
+            reach.includes(kind, &NULL, namespace, &object! {"name" => namespace})
+        };
         assert!(includes(Kind::Deployment, "shop"));
         assert!(!includes(Kind::Deployment, "ops") && !includes(Kind::Job, "shop"));
     }

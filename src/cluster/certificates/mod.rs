@@ -54,13 +54,19 @@ trait Configuration:
 
 impl Configuration for MutatingWebhookConfiguration {
     fn clients(&self) -> impl Iterator<Item = (&str, &WebhookClientConfig)> {
-        self.webhooks.iter().flatten().map(|webhook| (&*webhook.name, &webhook.client_config))
+        self.webhooks
+            .iter()
+            .flatten()
+            .map(|webhook| (&*webhook.name, &webhook.client_config))
     }
 }
 
 impl Configuration for ValidatingWebhookConfiguration {
     fn clients(&self) -> impl Iterator<Item = (&str, &WebhookClientConfig)> {
-        self.webhooks.iter().flatten().map(|webhook| (&*webhook.name, &webhook.client_config))
+        self.webhooks
+            .iter()
+            .flatten()
+            .map(|webhook| (&*webhook.name, &webhook.client_config))
     }
 }
 
@@ -83,9 +89,10 @@ struct Keeper<'a> {
 }
 
 pub(super) async fn keep(cluster: Arc<Cluster>, present: Present) -> Result<()> {
-    let (Some(settings), Some(name)) =
-        (&cluster.settings.certificates, &cluster.settings.webhook_configuration)
-    else {
+    let (Some(settings), Some(name)) = (
+        &cluster.settings.certificates,
+        &cluster.settings.webhook_configuration,
+    ) else {
         return Ok(());
     };
     let (copies, client) = (&Copies::default(), || cluster.client.clone());
@@ -112,9 +119,14 @@ impl Keeper<'_> {
     }
 
     async fn run(mut self) -> ! {
-        let (mut secret, mut leading) = (self.copies.secret.subscribe(), self.cluster.leading.subscribe());
-        let (mut mutating, mut validating) =
-            (self.copies.mutating.subscribe(), self.copies.validating.subscribe());
+        let (mut secret, mut leading) = (
+            self.copies.secret.subscribe(),
+            self.cluster.leading.subscribe(),
+        );
+        let (mut mutating, mut validating) = (
+            self.copies.mutating.subscribe(),
+            self.copies.validating.subscribe(),
+        );
         let mut backoff = Backoff::default();
         loop {
             if let Err(error) = self.step().await {
@@ -132,13 +144,22 @@ impl Keeper<'_> {
     }
 
     async fn step(&mut self) -> Result<()> {
-        let Some(secret) = self.copies.secret.borrow().clone() else { return Ok(()) };
+        let Some(secret) = self.copies.secret.borrow().clone() else {
+            return Ok(());
+        };
         let secret = secret.unwrap_or_default();
-        let stored = secret.data.as_ref().map(Material::parse).unwrap_or_default();
+        let stored = secret
+            .data
+            .as_ref()
+            .map(Material::parse)
+            .unwrap_or_default();
         if let Some(leaf) = &stored.leaf {
             let is_new = self.serving.leaf != stored.leaf;
             if is_new && let Err(error) = (self.present)(leaf.clone()) {
-                warn!(error = error.to_string(), "cannot use the Secret's certificate");
+                warn!(
+                    error = error.to_string(),
+                    "cannot use the Secret's certificate"
+                );
             }
             self.serving = stored.clone();
         }
@@ -146,32 +167,51 @@ impl Keeper<'_> {
         let is_published = stored.leaf.is_some()
             && has(&self.copies.mutating, &bundle)
             && has(&self.copies.validating, &bundle);
-        self.published.take_if(|(before, _)| !is_published || *before != stored);
+        self.published
+            .take_if(|(before, _)| !is_published || *before != stored);
         if is_published {
             self.cluster.trusted.send_replace(true);
-            self.published.get_or_insert_with(|| (stored.clone(), Instant::now()));
+            self.published
+                .get_or_insert_with(|| (stored.clone(), Instant::now()));
         }
         // A replica that is not ready helps itself: the leader may be an older one with certificates from elsewhere.
         if !self.cluster.is_leader() && *self.cluster.trusted.borrow() {
             return Ok(());
         }
-        let published = self.published.as_ref().map_or(Duration::ZERO, |(_, since)| since.elapsed());
+        let published = self
+            .published
+            .as_ref()
+            .map_or(Duration::ZERO, |(_, since)| since.elapsed());
         let next = stored.next(&self.serving, published, self.settings, Timestamp::now())?;
         if next != stored {
-            return self.store(secret, &next).await.context("cannot write the certificate Secret");
+            return self
+                .store(secret, &next)
+                .await
+                .context("cannot write the certificate Secret");
         }
         let (mutating, validating) = (&self.copies.mutating, &self.copies.validating);
-        tokio::try_join!(self.publish(mutating, &bundle), self.publish(validating, &bundle))
-            .context("cannot write caBundle")?;
+        tokio::try_join!(
+            self.publish(mutating, &bundle),
+            self.publish(validating, &bundle)
+        )
+        .context("cannot write caBundle")?;
         Ok(())
     }
 
     /// Replaces only the version that was read, so two replicas that both think they lead cannot make two authorities.
     async fn store(&self, mut secret: Secret, material: &Material) -> Result<()> {
         let (api, name) = (self.secrets(), &self.settings.secret);
-        let params = PostParams { field_manager: Some(MANAGER.into()), ..PostParams::default() };
-        secret.data.get_or_insert_default().extend(material.to_data());
-        secret.type_.get_or_insert_with(|| "kubernetes.io/tls".into());
+        let params = PostParams {
+            field_manager: Some(MANAGER.into()),
+            ..PostParams::default()
+        };
+        secret
+            .data
+            .get_or_insert_default()
+            .extend(material.to_data());
+        secret
+            .type_
+            .get_or_insert_with(|| "kubernetes.io/tls".into());
         let outcome = match secret.metadata.name.replace(name.clone()) {
             Some(_) => call(api.replace(name, &params, &secret)).await,
             None => call(api.create(&params, &secret)).await,
@@ -182,14 +222,23 @@ impl Keeper<'_> {
         Ok(())
     }
 
-    async fn publish<K: Configuration>(&self, copy: &Watched<K>, bundle: &ByteString) -> Result<()> {
-        let Some(Some(stored)) = copy.borrow().clone().filter(|_| !has(copy, bundle)) else { return Ok(()) };
+    async fn publish<K: Configuration>(
+        &self,
+        copy: &Watched<K>,
+        bundle: &ByteString,
+    ) -> Result<()> {
+        let Some(Some(stored)) = copy.borrow().clone().filter(|_| !has(copy, bundle)) else {
+            return Ok(());
+        };
         let webhooks: Vec<_> = stored
             .clients()
             .map(|(name, _)| json!({"name": name, "clientConfig": {"caBundle": bundle}}))
             .collect();
         let patch = json!({"metadata": {"resourceVersion": stored.resource_version()}, "webhooks": webhooks});
-        let params = PatchParams { field_manager: Some(MANAGER.into()), ..PatchParams::default() };
+        let params = PatchParams {
+            field_manager: Some(MANAGER.into()),
+            ..PatchParams::default()
+        };
         let api = Api::<K>::all(self.cluster.client.clone());
         if written(call(api.patch(&stored.name_any(), &params, &Patch::Strategic(patch))).await)? {
             info!(kind = &*K::kind(&()), "wrote caBundle");
@@ -201,6 +250,9 @@ impl Keeper<'_> {
 /// A configuration that does not exist, as after the break-glass step, holds nothing up.
 fn has<K: Configuration>(copy: &Watched<K>, bundle: &ByteString) -> bool {
     copy.borrow().as_ref().is_some_and(|stored| {
-        stored.iter().flat_map(K::clients).all(|(_, client)| client.ca_bundle.as_ref() == Some(bundle))
+        stored
+            .iter()
+            .flat_map(K::clients)
+            .all(|(_, client)| client.ca_bundle.as_ref() == Some(bundle))
     })
 }

@@ -39,23 +39,38 @@ impl Material {
     pub fn parse(data: &BTreeMap<String, ByteString>) -> Material {
         let field = |key: &str| data.get(key).map_or(&[][..], |bytes| &bytes.0);
         let trusted = Certificate::parse_all(field("ca.crt")).unwrap_or_default();
-        let authority =
-            trusted.first().and_then(|first| Pair::parse(first.pem().as_bytes(), field("ca.key")).ok());
+        let authority = trusted
+            .first()
+            .and_then(|first| Pair::parse(first.pem().as_bytes(), field("ca.key")).ok());
         let leaf = Pair::parse(field("tls.crt"), field("tls.key")).ok();
-        let leaf = leaf.filter(|leaf| trusted.iter().any(|signer| leaf.certificate.is_signed_by(signer)));
-        Material { trusted, authority, leaf }
+        let leaf = leaf.filter(|leaf| {
+            trusted
+                .iter()
+                .any(|signer| leaf.certificate.is_signed_by(signer))
+        });
+        Material {
+            trusted,
+            authority,
+            leaf,
+        }
     }
 
     pub fn to_data(&self) -> BTreeMap<String, ByteString> {
         let mut data = vec![("ca.crt", self.bundle())];
-        data.extend(self.authority.clone().map(|authority| ("ca.key", authority.key_pem)));
+        data.extend(
+            self.authority
+                .clone()
+                .map(|authority| ("ca.key", authority.key_pem)),
+        );
         data.extend(
             self.leaf
                 .clone()
                 .into_iter()
                 .flat_map(|leaf| [("tls.crt", leaf.chain_pem), ("tls.key", leaf.key_pem)]),
         );
-        data.into_iter().map(|(key, pem)| (key.into(), ByteString(pem.into()))).collect()
+        data.into_iter()
+            .map(|(key, pem)| (key.into(), ByteString(pem.into())))
+            .collect()
     }
 
     pub fn bundle(&self) -> String {
@@ -76,8 +91,13 @@ impl Material {
         let mut next = self.clone();
         if next.leaf.is_none() {
             next.leaf.clone_from(&serving.leaf);
-            next.trusted
-                .extend(serving.trusted.iter().filter(|signer| !self.trusted.contains(signer)).cloned());
+            next.trusted.extend(
+                serving
+                    .trusted
+                    .iter()
+                    .filter(|signer| !self.trusted.contains(signer))
+                    .cloned(),
+            );
         }
         let authority = match &self.authority {
             Some(authority) if !authority.certificate.is_due(now) => authority.clone(),
@@ -88,7 +108,11 @@ impl Material {
             }
         };
         next.trusted.retain(|signer| !signer.is_expired(now));
-        let published = if next.trusted == self.trusted { published } else { Duration::ZERO };
+        let published = if next.trusted == self.trusted {
+            published
+        } else {
+            Duration::ZERO
+        };
 
         let usable = next
             .leaf
@@ -130,15 +154,22 @@ mod tests {
     }
 
     /// The Secret in each second, with `damage` done to it along the way.
-    fn history(seconds: u64, damage: impl Fn(u64, &mut BTreeMap<String, ByteString>)) -> Vec<Material> {
+    fn history(
+        seconds: u64,
+        damage: impl Fn(u64, &mut BTreeMap<String, ByteString>),
+    ) -> Vec<Material> {
         let (mut history, mut changed) = (Vec::<Material>::new(), 0);
         for second in 0..seconds {
             let serving = history.last().cloned().unwrap_or_default();
             let mut data = serving.to_data();
             damage(second, &mut data);
-            let (published, now) =
-                (Duration::from_secs(second - changed), START + Duration::from_secs(second));
-            let next = Material::parse(&data).next(&serving, published, &settings(), now).unwrap();
+            let (published, now) = (
+                Duration::from_secs(second - changed),
+                START + Duration::from_secs(second),
+            );
+            let next = Material::parse(&data)
+                .next(&serving, published, &settings(), now)
+                .unwrap();
             assert!(!next.leaf.as_ref().unwrap().certificate.is_expired(now));
             changed = if next == serving { changed } else { second };
             history.push(next);
@@ -148,20 +179,33 @@ mod tests {
 
     fn assert_no_gap(history: &[Material]) {
         let lag = settings().settling().as_secs() as usize;
-        for (one, other) in history.iter().zip(&history[lag..]).flat_map(|(a, b)| [(a, b), (b, a)]) {
+        for (one, other) in history
+            .iter()
+            .zip(&history[lag..])
+            .flat_map(|(a, b)| [(a, b), (b, a)])
+        {
             let leaf = &one.leaf.as_ref().unwrap().certificate;
             assert!(other.trusted.iter().any(|signer| leaf.is_signed_by(signer)));
         }
     }
 
     fn count<T: PartialEq>(history: &[Material], part: impl Fn(&Material) -> T) -> usize {
-        1 + history.windows(2).filter(|pair| part(&pair[0]) != part(&pair[1])).count()
+        1 + history
+            .windows(2)
+            .filter(|pair| part(&pair[0]) != part(&pair[1]))
+            .count()
     }
 
     #[test]
     fn renewing_a_leaf_leaves_the_authority_alone() {
         let history = history(200, |_, _| {});
-        assert_eq!((count(&history, Material::bundle), count(&history, |step| step.leaf.clone())), (1, 3));
+        assert_eq!(
+            (
+                count(&history, Material::bundle),
+                count(&history, |step| step.leaf.clone())
+            ),
+            (1, 3)
+        );
     }
 
     #[test]
@@ -182,7 +226,8 @@ mod tests {
             });
             assert_no_gap(&history);
             assert!(
-                Material::parse(&history[59].to_data()) == history[59] && history[59].trusted.len() == 1,
+                Material::parse(&history[59].to_data()) == history[59]
+                    && history[59].trusted.len() == 1,
                 "{key}"
             );
         }

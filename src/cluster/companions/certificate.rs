@@ -12,8 +12,8 @@ use crate::blueprints::companion;
 use crate::builders::Origin;
 use crate::builders::certificates::Keys;
 use crate::cluster::issuing::{Certificate, Pair};
+use crate::json::Json;
 use crate::object;
-use crate::workload::Json;
 
 const LIFETIME: Duration = Duration::from_hours(365 * 24);
 const AUTHORITY_LIFETIME: Duration = Duration::from_hours(10 * 365 * 24);
@@ -24,7 +24,9 @@ fn secret_identity(name: &str) -> Identity {
 
 /// `authorities` is for clients.
 fn secret(name: &str, chain: &str, key: &str, authorities: Option<&str>) -> Json {
-    let (keys, encoded) = (Keys::of("Opaque"), |text: &str| BASE64_STANDARD.encode(text));
+    let (keys, encoded) = (Keys::of("Opaque"), |text: &str| {
+        BASE64_STANDARD.encode(text)
+    });
     let data = object! {keys.certificate => encoded(chain), keys.key => encoded(key), "ca.crt" => authorities.map(encoded)};
     object! {"apiVersion" => "v1", "kind" => "Secret", "metadata" => object! {"name" => name}, "data" => data}
 }
@@ -55,10 +57,19 @@ impl Pass<'_> {
                 self.foreign(policy, &identity);
                 return Ok(());
             }
-            let pair = live.as_ref().map(pair_in).transpose().unwrap_or_else(|error| {
-                self.problem(Some(policy), &identity, "Malformed", format!("is issued anew: {error}"));
-                None
-            });
+            let pair = live
+                .as_ref()
+                .map(pair_in)
+                .transpose()
+                .unwrap_or_else(|error| {
+                    self.problem(
+                        Some(policy),
+                        &identity,
+                        "Malformed",
+                        format!("is issued anew: {error}"),
+                    );
+                    None
+                });
             stored.push(pair);
         }
         let (authority, leaf) = (stored.pop().flatten(), stored.pop().flatten());
@@ -66,18 +77,26 @@ impl Pass<'_> {
         let authority = authority.filter(|authority| !authority.certificate.is_expired(now));
         if authority.is_none() && leaf.is_some() {
             let note = "has a new CA; restart the pods, which trust only the old one".into();
-            self.problem(Some(policy), &secret_identity(&wanted.authority), "AuthorityReplaced", note);
+            self.problem(
+                Some(policy),
+                &secret_identity(&wanted.authority),
+                "AuthorityReplaced",
+                note,
+            );
         }
         let new_authority = || Pair::new_authority(&wanted.authority, AUTHORITY_LIFETIME, now);
         let mut authority = authority.map_or_else(new_authority, Ok)?;
-        let authority_secret = |pair: &Pair| secret(&wanted.authority, &pair.chain_pem, &pair.key_pem, None);
+        let authority_secret =
+            |pair: &Pair| secret(&wanted.authority, &pair.chain_pem, &pair.key_pem, None);
         self.ensure(policy, &authority_secret(&authority)).await?;
 
         let signers = trusted(&authority, now)?;
         let is_current = |Pair { certificate, .. }: &Pair| {
             !certificate.is_due(now)
                 && certificate.is_for(&wanted.hosts)
-                && signers.iter().any(|signer| certificate.is_signed_by(signer))
+                && signers
+                    .iter()
+                    .any(|signer| certificate.is_signed_by(signer))
         };
         let leaf = match leaf.filter(is_current) {
             Some(leaf) => leaf,
@@ -88,18 +107,36 @@ impl Pass<'_> {
                     let mut successor = new_authority()?;
                     successor.chain_pem += &authority.certificate.pem();
                     authority = successor;
-                    let note = "has a successor CA; restart the pods before the next renewal".into();
-                    self.problem(Some(policy), &secret_identity(&wanted.authority), "AuthorityRenewed", note);
+                    let note =
+                        "has a successor CA; restart the pods before the next renewal".into();
+                    self.problem(
+                        Some(policy),
+                        &secret_identity(&wanted.authority),
+                        "AuthorityRenewed",
+                        note,
+                    );
                 }
                 leaf
             }
         };
         // MinIO mounts this chain among its CAs too, so servers trust each other across a renewal.
-        let authorities: String = trusted(&authority, now)?.iter().map(Certificate::pem).collect();
+        let authorities: String = trusted(&authority, now)?
+            .iter()
+            .map(Certificate::pem)
+            .collect();
         let chain = leaf.certificate.pem() + &authorities;
-        self.ensure(policy, &secret(&wanted.secret, &chain, &leaf.key_pem, Some(&authorities))).await?;
+        self.ensure(
+            policy,
+            &secret(&wanted.secret, &chain, &leaf.key_pem, Some(&authorities)),
+        )
+        .await?;
         self.ensure(policy, &authority_secret(&authority)).await?;
-        self.again = self.again.min(leaf.certificate.renew_at().duration_since(now).unsigned_abs());
+        self.again = self.again.min(
+            leaf.certificate
+                .renew_at()
+                .duration_since(now)
+                .unsigned_abs(),
+        );
         Ok(())
     }
 }

@@ -30,16 +30,29 @@ pub struct Events {
 
 impl Events {
     pub fn new(cluster: &Cluster) -> Events {
-        Events { recorder: Recorder::new(cluster.client.clone(), MANAGER.into()), known: HashMap::new() }
+        Events {
+            recorder: Recorder::new(cluster.client.clone(), MANAGER.into()),
+            known: HashMap::new(),
+        }
     }
 
     /// Publishes the reports of one pass.
     pub async fn publish(&mut self, namespace: &str, reports: Vec<Report>) {
         let known = self.known.remove(namespace).unwrap_or_default();
-        for Report { policy, companion: (kind, name), reason, note, is_problem } in reports {
+        for Report {
+            policy,
+            companion: (kind, name),
+            reason,
+            note,
+            is_problem,
+        } in reports
+        {
             let note = format!("{kind} {name} {note}");
             if is_problem {
-                self.known.entry(namespace.into()).or_default().insert(note.clone());
+                self.known
+                    .entry(namespace.into())
+                    .or_default()
+                    .insert(note.clone());
                 if known.contains(&note) {
                     continue;
                 }
@@ -57,12 +70,18 @@ impl Events {
             };
             let companion = reference("v1", &kind, &name);
             // An Event lives in its subject's namespace, and a cluster policy has none.
-            let policy = policy.filter(|policy| policy.namespace.is_some()).map(|policy| ObjectReference {
-                uid: policy.uid.as_deref().map(String::from),
-                ..reference(Origin::API_VERSION, policy.kind(), &policy.name)
-            });
+            let policy = policy
+                .filter(|policy| policy.namespace.is_some())
+                .map(|policy| ObjectReference {
+                    uid: policy.uid.as_deref().map(String::from),
+                    ..reference(Origin::API_VERSION, policy.kind(), &policy.name)
+                });
             let event = Event {
-                type_: if is_problem { EventType::Warning } else { EventType::Normal },
+                type_: if is_problem {
+                    EventType::Warning
+                } else {
+                    EventType::Normal
+                },
                 reason: reason.into(),
                 note: Some(note),
                 action: "KeepCompanion".into(),

@@ -22,8 +22,9 @@ use tokio::time::{Instant, sleep, sleep_until};
 use super::Cluster;
 use super::resources::{Metadata, WORKLOAD_PAGE, core_resource, resource};
 use crate::blueprints::USE;
+use crate::json::{Json, NULL};
+use crate::model::Kind;
 use crate::policy::matching::Candidate;
-use crate::workload::{Json, Kind, NULL};
 use events::Events;
 
 /// The label that names a companion's policy.
@@ -40,10 +41,19 @@ type Requesting = watch::Sender<HashSet<String>>;
 pub async fn run(cluster: Arc<Cluster>) -> Result<()> {
     let (schedule, requesting) = (&Schedule::default(), &Requesting::default());
     let listed = cluster.settings.companions.as_deref().unwrap_or_default();
-    let scopes =
-        listed.iter().map(|namespace| Some(namespace.as_str())).chain(listed.is_empty().then_some(None));
-    let watches =
-        scopes.map(|namespace| Scope { cluster: &cluster, schedule, requesting, namespace }.follow_all());
+    let scopes = listed
+        .iter()
+        .map(|namespace| Some(namespace.as_str()))
+        .chain(listed.is_empty().then_some(None));
+    let watches = scopes.map(|namespace| {
+        Scope {
+            cluster: &cluster,
+            schedule,
+            requesting,
+            namespace,
+        }
+        .follow_all()
+    });
     tokio::select! {
         _ = join_all(watches) => Ok(()),
         outcome = follow_policies(&cluster, schedule, requesting) => outcome,
@@ -60,8 +70,12 @@ async fn work(cluster: &Cluster, schedule: &Schedule) -> Result<()> {
             () = sleep_until(first.unwrap_or_else(Instant::now)), if first.is_some() => {}
         }
         let now = Instant::now();
-        let due: BTreeSet<String> =
-            changes.borrow().iter().filter(|(_, at)| **at <= now).map(|(name, _)| name.clone()).collect();
+        let due: BTreeSet<String> = changes
+            .borrow()
+            .iter()
+            .filter(|(_, at)| **at <= now)
+            .map(|(name, _)| name.clone())
+            .collect();
         for namespace in due {
             let started = Instant::now();
             let again = pass::run(cluster, &namespace, &mut events).await;
@@ -76,18 +90,34 @@ async fn work(cluster: &Cluster, schedule: &Schedule) -> Result<()> {
     }
 }
 
-async fn follow_policies(cluster: &Cluster, schedule: &Schedule, requesting: &Requesting) -> Result<()> {
+async fn follow_policies(
+    cluster: &Cluster,
+    schedule: &Schedule,
+    requesting: &Requesting,
+) -> Result<()> {
     let mut changes = cluster.policies.subscribe();
     loop {
         let mut affected: HashSet<String> = schedule.borrow().keys().cloned().collect();
-        for policy in cluster.policies.current().iter().filter(|policy| policy.blueprint.is_some()) {
+        for policy in cluster
+            .policies
+            .current()
+            .iter()
+            .filter(|policy| policy.blueprint.is_some())
+        {
             match &policy.origin.namespace {
-                Some(home) => affected.extend(cluster.keeps_companions_in(home).then(|| home.to_string())),
+                Some(home) => {
+                    affected.extend(cluster.keeps_companions_in(home).then(|| home.to_string()))
+                }
                 None => affected.extend(requesting.borrow().iter().cloned()),
             }
         }
-        schedule
-            .send_modify(|all| all.extend(affected.into_iter().map(|namespace| (namespace, Instant::now()))));
+        schedule.send_modify(|all| {
+            all.extend(
+                affected
+                    .into_iter()
+                    .map(|namespace| (namespace, Instant::now())),
+            )
+        });
         changes.changed().await?;
     }
 }
@@ -110,7 +140,10 @@ impl Scope<'_> {
             ("companion claims", "PersistentVolumeClaim"),
             ("companion serviceaccounts", "ServiceAccount"),
         ];
-        let stubs = [("stub deployments", Kind::Deployment), ("stub statefulsets", Kind::StatefulSet)];
+        let stubs = [
+            ("stub deployments", Kind::Deployment),
+            ("stub statefulsets", Kind::StatefulSet),
+        ];
         tokio::join!(
             join_all(companions.map(|(what, kind)| self.follow_companions(what, kind))),
             join_all(stubs.map(|(what, kind)| self.follow_workloads(what, kind))),
@@ -135,7 +168,12 @@ impl Scope<'_> {
             }
         };
         self.cluster
-            .watch(what, self.api(&core_resource(kind)), Config::default().labels(COMPANION_OF), &mut handle)
+            .watch(
+                what,
+                self.api(&core_resource(kind)),
+                Config::default().labels(COMPANION_OF),
+                &mut handle,
+            )
             .await
     }
 
@@ -147,18 +185,30 @@ impl Scope<'_> {
             }
         };
         self.cluster
-            .watch(what, self.api(&resource(kind)), Config::default().page_size(WORKLOAD_PAGE), &mut handle)
+            .watch(
+                what,
+                self.api(&resource(kind)),
+                Config::default().page_size(WORKLOAD_PAGE),
+                &mut handle,
+            )
             .await
     }
 
     fn notice_workload(self, kind: Kind, object: DynamicObject) {
         let namespace = object.metadata.namespace.unwrap_or_default();
         let annotations = &Json::from(object.metadata.annotations);
-        let pod_annotations = &Json::from(object.data["spec"]["template"]["metadata"]["annotations"].clone());
-        let candidate =
-            Candidate { kind, namespace: &namespace, labels: &NULL, annotations, pod_annotations };
+        let pod_annotations =
+            &Json::from(object.data["spec"]["template"]["metadata"]["annotations"].clone());
+        let candidate = Candidate {
+            kind,
+            namespace: &namespace,
+            labels: &NULL,
+            annotations,
+            pod_annotations,
+        };
         if candidate.names(USE).next().is_some() {
-            self.requesting.send_if_modified(|all| all.insert(namespace.clone()));
+            self.requesting
+                .send_if_modified(|all| all.insert(namespace.clone()));
         }
         let policies = self.cluster.policies.current();
         let is_stub = candidate

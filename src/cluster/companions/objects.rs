@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use kube::api::{
-    ApiResource, DeleteParams, DynamicObject, GroupVersionKind, ListParams, Patch, PatchParams, Preconditions,
+    ApiResource, DeleteParams, DynamicObject, GroupVersionKind, ListParams, Patch, PatchParams,
+    Preconditions,
 };
 use kube::{Api, Client};
 
 use super::COMPANION_OF;
 use crate::cluster::tasks::{call, code};
+use crate::json::Json;
 use crate::object;
-use crate::workload::Json;
 
 /// Our name as the field manager of companions, by which we know those that we created.
 const MANAGER: &str = "fitout-companions";
@@ -41,7 +42,10 @@ pub struct Objects<'a> {
 }
 
 pub fn identity(object: &Json) -> Identity {
-    (object.get("kind").text().into(), object.get("metadata").name().into())
+    (
+        object.get("kind").text().into(),
+        object.get("metadata").name().into(),
+    )
 }
 
 /// A label can be copied or removed; the API server's note of who wrote a field is neither.
@@ -60,10 +64,16 @@ pub fn policy_of(object: &Json) -> &str {
 /// Whether `live` has all that is wanted. Lists agree in length, and by position.
 fn covers(live: &Json, wanted: &Json) -> bool {
     match wanted {
-        Json::Object(members) => members.iter().all(|(key, value)| covers(live.get(key), value)),
+        Json::Object(members) => members
+            .iter()
+            .all(|(key, value)| covers(live.get(key), value)),
         Json::Array(items) => {
             items.len() == live.items().len()
-                && live.items().iter().zip(items.iter()).all(|(a, b)| covers(a, b))
+                && live
+                    .items()
+                    .iter()
+                    .zip(items.iter())
+                    .all(|(a, b)| covers(a, b))
         }
         _ => live == wanted,
     }
@@ -78,7 +88,11 @@ fn to_json(kind: &str, object: &DynamicObject) -> Result<Json> {
 
 impl<'a> Objects<'a> {
     pub fn new(client: &'a Client, namespace: &'a str) -> Self {
-        Objects { client, namespace, known: BTreeMap::new() }
+        Objects {
+            client,
+            namespace,
+            known: BTreeMap::new(),
+        }
     }
 
     fn api(&self, group: &str, kind: &str) -> Api<DynamicObject> {
@@ -94,7 +108,10 @@ impl<'a> Objects<'a> {
         labels: &str,
         mut visit: impl FnMut(Json),
     ) -> Result<()> {
-        let (api, mut params) = (self.api(group, kind), ListParams::default().labels(labels).limit(PAGE));
+        let (api, mut params) = (
+            self.api(group, kind),
+            ListParams::default().labels(labels).limit(PAGE),
+        );
         loop {
             let page = call(api.list(&params)).await?;
             for object in &page.items {
@@ -111,9 +128,13 @@ impl<'a> Objects<'a> {
     pub async fn list_ours(&mut self) -> Result<Vec<Json>> {
         let mut ours = Vec::new();
         for kind in KEPT_IN_STEP {
-            self.each("", kind, COMPANION_OF, |object| ours.extend(Some(object).filter(is_ours))).await?;
+            self.each("", kind, COMPANION_OF, |object| {
+                ours.extend(Some(object).filter(is_ours))
+            })
+            .await?;
         }
-        self.known.extend(ours.iter().map(|object| (identity(object), object.clone())));
+        self.known
+            .extend(ours.iter().map(|object| (identity(object), object.clone())));
         Ok(ours)
     }
 
@@ -122,7 +143,8 @@ impl<'a> Objects<'a> {
             let Some(found) = call(self.api("", &identity.0).get_opt(&identity.1)).await? else {
                 return Ok(None);
             };
-            self.known.insert(identity.clone(), to_json(&identity.0, &found)?);
+            self.known
+                .insert(identity.clone(), to_json(&identity.0, &found)?);
         }
         Ok(self.known.get(identity).cloned())
     }
@@ -132,11 +154,21 @@ impl<'a> Objects<'a> {
         let identity = identity(manifest);
         let (kind, mut live) = (identity.0.as_str(), self.get(&identity).await?);
         let mut wanted = manifest.clone();
-        let content = if kind == "Secret" { manifest.get("metadata") } else { manifest };
-        wanted.entry_at(&["metadata", "labels"]).set(COMPANION_OF, policy);
-        wanted.entry_at(&["metadata", "annotations"]).set(DIGEST, format!("{:016x}", content.digest()));
+        let content = if kind == "Secret" {
+            manifest.get("metadata")
+        } else {
+            manifest
+        };
+        wanted
+            .entry_at(&["metadata", "labels"])
+            .set(COMPANION_OF, policy);
+        wanted
+            .entry_at(&["metadata", "annotations"])
+            .set(DIGEST, format!("{:016x}", content.digest()));
         if let Some(live) = &mut live {
-            if !KEPT_IN_STEP.contains(&kind) || covers(live, if is_ours(live) { &wanted } else { manifest }) {
+            if !KEPT_IN_STEP.contains(&kind)
+                || covers(live, if is_ours(live) { &wanted } else { manifest })
+            {
                 return Ok(Change::None);
             }
             if !is_ours(live) {
@@ -149,29 +181,50 @@ impl<'a> Objects<'a> {
             // An apply merges ports by number, so it would keep a stray one beside ours.
             let ports = wanted.at(&["spec", "ports"]);
             if !covers(live.at(&["spec", "ports"]), ports) {
-                let metadata = object! {"resourceVersion" => live.at(&["metadata", "resourceVersion"])};
-                let patch =
-                    Patch::Merge(object! {"metadata" => metadata, "spec" => object! {"ports" => ports}});
-                let params = PatchParams { field_manager: Some(MANAGER.into()), ..PatchParams::default() };
-                *live = to_json(kind, &call(self.api("", kind).patch(&identity.1, &params, &patch)).await?)?;
+                let metadata =
+                    object! {"resourceVersion" => live.at(&["metadata", "resourceVersion"])};
+                let patch = Patch::Merge(
+                    object! {"metadata" => metadata, "spec" => object! {"ports" => ports}},
+                );
+                let params = PatchParams {
+                    field_manager: Some(MANAGER.into()),
+                    ..PatchParams::default()
+                };
+                *live = to_json(
+                    kind,
+                    &call(self.api("", kind).patch(&identity.1, &params, &patch)).await?,
+                )?;
             }
         }
         // An apply that creates ignores the version, and no object has this one: so we never adopt a newcomer.
-        let version = live.as_ref().map_or("1", |live| live.at(&["metadata", "resourceVersion"]).text());
+        let version = live
+            .as_ref()
+            .map_or("1", |live| live.at(&["metadata", "resourceVersion"]).text());
         wanted.entry("metadata").set("resourceVersion", version);
         let (params, patch) = (PatchParams::apply(MANAGER).force(), Patch::Apply(wanted));
         let written = call(self.api("", kind).patch(&identity.1, &params, &patch)).await?;
-        self.known.insert(identity.clone(), to_json(kind, &written)?);
-        Ok(if live.is_some() { Change::Updated } else { Change::Created })
+        self.known
+            .insert(identity.clone(), to_json(kind, &written)?);
+        Ok(if live.is_some() {
+            Change::Updated
+        } else {
+            Change::Created
+        })
     }
 
     /// Returns whether it was still there.
     pub async fn delete(&self, object: &Json) -> Result<bool> {
         let (kind, name) = identity(object);
         let field = |key| object.at(&["metadata", key]).as_str().map(String::from);
-        let preconditions = Preconditions { uid: field("uid"), resource_version: field("resourceVersion") };
-        match call(self.api("", &kind).delete(&name, &DeleteParams::default().preconditions(preconditions)))
-            .await
+        let preconditions = Preconditions {
+            uid: field("uid"),
+            resource_version: field("resourceVersion"),
+        };
+        match call(
+            self.api("", &kind)
+                .delete(&name, &DeleteParams::default().preconditions(preconditions)),
+        )
+        .await
         {
             Err(error) if code(&error) == Some(404) => Ok(false),
             outcome => Ok(outcome.map(|_| true)?),
@@ -185,18 +238,28 @@ mod tests {
 
     /// Deletes a ConfigMap from an API server that answers with this status code.
     async fn delete_given(code: u16) -> Result<bool> {
-        let status = object! {"kind" => "Status", "status" => "Failure", "code" => code}.to_string();
+        let status =
+            object! {"kind" => "Status", "status" => "Failure", "code" => code}.to_string();
         let server = tower::service_fn(move |_| {
             let body = kube::client::Body::from(status.clone().into_bytes());
             std::future::ready(hyper::Response::builder().status(code).body(body))
         });
         let config_map = object! {"kind" => "ConfigMap", "metadata" => object! {"name" => "gone"}};
-        Objects::new(&Client::new(server, "shop"), "shop").delete(&config_map).await
+        Objects::new(&Client::new(server, "shop"), "shop")
+            .delete(&config_map)
+            .await
     }
 
     #[tokio::test]
     async fn k10_kq8_deleting_what_vanished_since_it_was_read_succeeds() {
         assert!(!delete_given(404).await.unwrap());
-        assert_eq!(delete_given(403).await.unwrap_err().downcast_ref().and_then(code), Some(403));
+        assert_eq!(
+            delete_given(403)
+                .await
+                .unwrap_err()
+                .downcast_ref()
+                .and_then(code),
+            Some(403)
+        );
     }
 }

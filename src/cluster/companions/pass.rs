@@ -13,8 +13,8 @@ use crate::blueprints::companion::Companion;
 use crate::builders::Origin;
 use crate::cluster::Cluster;
 use crate::cluster::tasks::{code, describe};
+use crate::json::Json;
 use crate::policy::{Policy, PolicySet};
-use crate::workload::Json;
 
 /// How long a namespace goes without a pass, in case a change went unseen.
 const RESYNC: Duration = Duration::from_mins(5);
@@ -29,14 +29,21 @@ pub struct Pass<'a> {
 
 /// Returns when to come back; `None` if the namespace has nothing to keep.
 pub async fn run(cluster: &Cluster, namespace: &str, events: &mut Events) -> Option<Duration> {
-    let mut pass =
-        Pass { objects: Objects::new(&cluster.client, namespace), again: RESYNC, reports: Vec::new() };
+    let mut pass = Pass {
+        objects: Objects::new(&cluster.client, namespace),
+        again: RESYNC,
+        reports: Vec::new(),
+    };
     let outcome = pass.keep_all(cluster, namespace).await;
     events.publish(namespace, pass.reports).await;
     match outcome {
         Ok(is_needed) => is_needed.then_some(pass.again),
         Err(error) => {
-            warn!(namespace, error = describe(&error), "cannot keep companions, and will try again");
+            warn!(
+                namespace,
+                error = describe(&error),
+                "cannot keep companions, and will try again"
+            );
             Some(RETRY)
         }
     }
@@ -44,7 +51,8 @@ pub async fn run(cluster: &Cluster, namespace: &str, events: &mut Events) -> Opt
 
 fn blueprints<'p>(policies: &'p PolicySet, namespace: &str) -> Vec<&'p Policy> {
     let all = policies.iter().map(|policy| &**policy);
-    all.filter(|policy| policy.blueprint.is_some() && policy.reaches(namespace)).collect()
+    all.filter(|policy| policy.blueprint.is_some() && policy.reaches(namespace))
+        .collect()
 }
 
 impl Pass<'_> {
@@ -57,30 +65,45 @@ impl Pass<'_> {
         }
         let usage = Usage::read(&self.objects).await?;
         let is_active = |policy: &&&Policy| {
-            policy.is_enforced() && (policy.origin.namespace.is_some() || usage.has_stub_of(&policy.id))
+            policy.is_enforced()
+                && (policy.origin.namespace.is_some() || usage.has_stub_of(&policy.id))
         };
         let active: Vec<_> = blueprints.iter().filter(is_active).copied().collect();
 
         // A policy in Warn mode withdraws nothing, and neither does one that cannot be read.
-        let warning =
-            blueprints.iter().filter(|policy| !policy.is_enforced()).map(|policy| policy.origin.name.clone());
+        let warning = blueprints
+            .iter()
+            .filter(|policy| !policy.is_enforced())
+            .map(|policy| policy.origin.name.clone());
         let invalid = cluster.invalid_policies().into_iter();
-        let invalid = invalid.filter(|(home, _)| home.as_ref().is_none_or(|home| home == namespace));
         let invalid =
-            invalid.map(|(_, name)| name).filter(|name| active.iter().all(|policy| policy.name() != name));
+            invalid.filter(|(home, _)| home.as_ref().is_none_or(|home| home == namespace));
+        let invalid = invalid
+            .map(|(_, name)| name)
+            .filter(|name| active.iter().all(|policy| policy.name() != name));
         let frozen: Vec<_> = warning.chain(invalid).collect();
-        let is_held =
-            |object: &Json| usage.relies_on(object) || frozen.iter().any(|name| name == policy_of(object));
+        let is_held = |object: &Json| {
+            usage.relies_on(object) || frozen.iter().any(|name| name == policy_of(object))
+        };
 
         let mut wanted: BTreeMap<Identity, Vec<(&Policy, Companion)>> = BTreeMap::new();
         for policy in active {
-            for companion in policy.blueprint.iter().flat_map(|blueprint| blueprint.companions(namespace)) {
+            for companion in policy
+                .blueprint
+                .iter()
+                .flat_map(|blueprint| blueprint.companions(namespace))
+            {
                 let (kind, name) = companion.identity();
-                wanted.entry((kind.into(), name.into())).or_default().push((policy, companion));
+                wanted
+                    .entry((kind.into(), name.into()))
+                    .or_default()
+                    .push((policy, companion));
             }
         }
         for (wanted_identity, claimants) in &wanted {
-            let existing = ours.iter().find(|object| identity(object) == *wanted_identity);
+            let existing = ours
+                .iter()
+                .find(|object| identity(object) == *wanted_identity);
             self.settle(
                 wanted_identity,
                 claimants,
@@ -100,7 +123,10 @@ impl Pass<'_> {
                 .iter()
                 .any(|object| is_secret(object) && policy_of(object) == policy && is_needed(object))
         };
-        for object in ours.iter().filter(|object| object.at(&["metadata", "deletionTimestamp"]).is_null()) {
+        for object in ours
+            .iter()
+            .filter(|object| object.at(&["metadata", "deletionTimestamp"]).is_null())
+        {
             if !(is_needed(object) || is_secret(object) && has_certificate(policy_of(object))) {
                 self.delete(object, &policies, namespace).await;
             }
@@ -116,21 +142,39 @@ impl Pass<'_> {
         claimants: &[(&Policy, Companion)],
         existing: Option<(&str, bool)>,
     ) {
-        let incumbent =
-            existing.and_then(|(owner, _)| claimants.iter().find(|(policy, _)| policy.name() == owner));
+        let incumbent = existing
+            .and_then(|(owner, _)| claimants.iter().find(|(policy, _)| policy.name() == owner));
         // A Service stays with the pods that it serves, even once their policy is gone.
         let is_anothers =
             |(owner, is_held): &(&str, bool)| incumbent.is_none() && *is_held && !owner.is_empty();
-        let former = existing.filter(is_anothers).filter(|_| identity.0 == "Service").map(|(owner, _)| owner);
+        let former = existing
+            .filter(is_anothers)
+            .filter(|_| identity.0 == "Service")
+            .map(|(owner, _)| owner);
         let winner = incumbent.or(claimants.first()).filter(|_| former.is_none());
-        for (policy, _) in claimants.iter().filter(|(_, own)| winner.is_none_or(|(_, kept)| kept != own)) {
-            let owner = winner.map(|(policy, _)| policy.name()).or(former).unwrap_or_default();
-            self.problem(Some(&policy.origin), identity, "Conflict", format!("belongs to policy {owner}"));
+        for (policy, _) in claimants
+            .iter()
+            .filter(|(_, own)| winner.is_none_or(|(_, kept)| kept != own))
+        {
+            let owner = winner
+                .map(|(policy, _)| policy.name())
+                .or(former)
+                .unwrap_or_default();
+            self.problem(
+                Some(&policy.origin),
+                identity,
+                "Conflict",
+                format!("belongs to policy {owner}"),
+            );
         }
-        let Some((policy, companion)) = winner else { return };
+        let Some((policy, companion)) = winner else {
+            return;
+        };
         let outcome = match companion {
             Companion::Manifest(manifest) => self.ensure(&policy.origin, manifest).await,
-            Companion::Certificate(certificate) => self.keep_certificate(&policy.origin, certificate).await,
+            Companion::Certificate(certificate) => {
+                self.keep_certificate(&policy.origin, certificate).await
+            }
         };
         if let Err(error) = outcome {
             self.failed(Some(&policy.origin), identity, &error);
@@ -139,18 +183,27 @@ impl Pass<'_> {
 
     pub async fn ensure(&mut self, policy: &Origin, manifest: &Json) -> Result<()> {
         let identity = identity(manifest);
-        let created = if identity.0 == "Service" { "SvcCreated" } else { "Created" };
+        let created = if identity.0 == "Service" {
+            "SvcCreated"
+        } else {
+            "Created"
+        };
         match self.objects.ensure(&policy.name, manifest).await? {
             Change::None => {}
             Change::Created => self.report(Some(policy), &identity, created, "was created".into()),
-            Change::Updated => self.report(Some(policy), &identity, "Updated", "was updated".into()),
+            Change::Updated => {
+                self.report(Some(policy), &identity, "Updated", "was updated".into())
+            }
             Change::Foreign => self.foreign(policy, &identity),
         }
         Ok(())
     }
 
     async fn delete(&mut self, object: &Json, policies: &PolicySet, namespace: &str) {
-        let policy = policies.named(namespace, policy_of(object)).last().map(|policy| &policy.origin);
+        let policy = policies
+            .named(namespace, policy_of(object))
+            .last()
+            .map(|policy| &policy.origin);
         match self.objects.delete(object).await {
             Ok(true) => self.report(
                 policy,
@@ -163,7 +216,13 @@ impl Pass<'_> {
         }
     }
 
-    fn report(&mut self, policy: Option<&Origin>, companion: &Identity, reason: &'static str, note: String) {
+    fn report(
+        &mut self,
+        policy: Option<&Origin>,
+        companion: &Identity,
+        reason: &'static str,
+        note: String,
+    ) {
         self.reports.push(Report {
             policy: policy.cloned(),
             companion: companion.clone(),
@@ -204,7 +263,12 @@ impl Pass<'_> {
         if error.downcast_ref().and_then(code) == Some(409) {
             self.again = Duration::ZERO;
         } else {
-            self.problem(policy, companion, "Failed", format!("cannot be kept: {}", describe(error)));
+            self.problem(
+                policy,
+                companion,
+                "Failed",
+                format!("cannot be kept: {}", describe(error)),
+            );
         }
     }
 }

@@ -5,10 +5,11 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use super::objects::{Identity, Objects, identity, policy_of};
-use crate::workload::draft::policy_name;
-use crate::workload::record::Record;
-use crate::workload::references;
-use crate::workload::{Json, Kind, Text};
+use crate::engine::draft::policy_name;
+use crate::engine::record::Record;
+use crate::json::{Json, Text};
+use crate::k8s::references;
+use crate::model::Kind;
 
 #[derive(Default)]
 pub struct Usage {
@@ -24,7 +25,11 @@ impl Usage {
     pub async fn read(objects: &Objects<'_>) -> Result<Usage> {
         let mut usage = Usage::default();
         for kind in [Kind::Deployment, Kind::StatefulSet] {
-            objects.each(kind.group(), kind.name(), "", |workload| usage.add(&workload)).await?;
+            objects
+                .each(kind.group(), kind.name(), "", |workload| {
+                    usage.add(&workload)
+                })
+                .await?;
         }
         Ok(usage)
     }
@@ -33,18 +38,23 @@ impl Usage {
         let (template, status) = (workload.at(&["spec", "template"]), workload.get("status"));
         if let Some(id) = Record::read(template).and_then(|record| record.ok()?.blueprint) {
             let count = |field| status.get(field).as_i64().unwrap_or_default();
-            let is_unseen = status.get("observedGeneration") != workload.at(&["metadata", "generation"]);
-            if count("replicas") > 0 && (is_unseen || count("updatedReplicas") < count("replicas")) {
+            let is_unseen =
+                status.get("observedGeneration") != workload.at(&["metadata", "generation"]);
+            if count("replicas") > 0 && (is_unseen || count("updatedReplicas") < count("replicas"))
+            {
                 self.rolling.insert(policy_name(&id).into());
             }
             self.blueprints.insert(id);
         }
         for reference in references::of(template.get("spec")) {
-            self.referred_to.insert((reference.kind.name().into(), reference.name.into()));
+            self.referred_to
+                .insert((reference.kind.name().into(), reference.name.into()));
         }
         let service = workload.at(&["spec", "serviceName"]).as_str();
-        self.referred_to.extend(service.map(|name| ("Service".into(), name.into())));
-        self.pod_labels.push(template.at(&["metadata", "labels"]).clone());
+        self.referred_to
+            .extend(service.map(|name| ("Service".into(), name.into())));
+        self.pod_labels
+            .push(template.at(&["metadata", "labels"]).clone());
     }
 
     pub fn has_stub_of(&self, policy_id: &str) -> bool {
@@ -54,7 +64,8 @@ impl Usage {
     /// Whether a workload refers to the companion, or is served by it.
     pub fn relies_on(&self, companion: &Json) -> bool {
         let selector = companion.at(&["spec", "selector"]).members();
-        let is_selected = |labels: &Json| selector.iter().all(|(key, value)| labels.get(key) == value);
+        let is_selected =
+            |labels: &Json| selector.iter().all(|(key, value)| labels.get(key) == value);
         self.referred_to.contains(&identity(companion))
             || self.rolling.contains(policy_of(companion))
             || !selector.is_empty() && self.pod_labels.iter().any(is_selected)

@@ -15,9 +15,10 @@ use tracing::warn;
 use super::tasks::call;
 use super::{Cluster, PolicyKey};
 use crate::builders::Origin;
+use crate::json::Json;
+use crate::k8s::Invalid;
 use crate::object;
 use crate::policy::Policy;
-use crate::workload::{Invalid, Json};
 use object::PolicyObject;
 
 pub const VERSION: &str = "v1alpha1";
@@ -42,25 +43,43 @@ pub struct Store(watch::Sender<Entries>);
 
 impl Entry {
     fn new(object: PolicyObject, before: Option<&Entry>) -> Entry {
-        let PolicyObject { mut metadata, spec, status } = object;
+        let PolicyObject {
+            mut metadata,
+            spec,
+            status,
+        } = object;
         metadata.resource_version = None;
         let before = before.filter(|before| before.metadata.uid == metadata.uid);
         if let Some(same) = before.filter(|before| *before.metadata == metadata) {
-            return Entry { status, ..same.clone() };
+            return Entry {
+                status,
+                ..same.clone()
+            };
         }
-        let compiled = |spec: &str| compile(&metadata, spec).map(|policy| (Arc::new(policy), spec.into()));
+        let compiled =
+            |spec: &str| compile(&metadata, spec).map(|policy| (Arc::new(policy), spec.into()));
         let (good, fault) = match compiled(spec.as_ref().map_or("{}", |spec| spec.get())) {
             Ok(good) => (Some(good), None),
             Err(fault) => {
                 let (namespace, policy) = (metadata.namespace.as_deref(), metadata.name.as_deref());
-                warn!(policy, namespace, error = fault.to_string(), "a stored policy is invalid");
+                warn!(
+                    policy,
+                    namespace,
+                    error = fault.to_string(),
+                    "a stored policy is invalid"
+                );
                 // The status carries it to replicas that start later.
                 let remembered = before.and_then(|before| Some(&*before.good.as_ref()?.1));
                 let last_good = remembered.or(status.get(status::LAST_GOOD_SPEC).as_str());
                 (last_good.and_then(|spec| compiled(spec).ok()), Some(fault))
             }
         };
-        Entry { metadata: metadata.into(), status, good, fault }
+        Entry {
+            metadata: metadata.into(),
+            status,
+            good,
+            fault,
+        }
     }
 
     fn policy(&self) -> Option<Arc<Policy>> {
@@ -80,13 +99,20 @@ fn compile(metadata: &ObjectMeta, spec: &str) -> Result<Policy, Invalid> {
 
 /// The policies of a name that reach a namespace, for when they are too new for the cache.
 pub async fn read(cluster: &Cluster, namespace: &str, name: &str) -> Result<Vec<Arc<Policy>>> {
-    let [wide, own] = [None, Some(namespace)].map(|namespace| PolicyObject::api(&cluster.client, namespace));
+    let [wide, own] =
+        [None, Some(namespace)].map(|namespace| PolicyObject::api(&cluster.client, namespace));
     let found = tokio::try_join!(call(wide.get_opt(name)), call(own.get_opt(name)))?;
-    Ok([found.0, found.1].into_iter().filter_map(|object| Entry::new(object?, None).policy()).collect())
+    Ok([found.0, found.1]
+        .into_iter()
+        .filter_map(|object| Entry::new(object?, None).policy())
+        .collect())
 }
 
 pub async fn follow(cluster: Arc<Cluster>) -> Result<()> {
-    tokio::join!(follow_kind(&cluster, CLUSTER_PLURAL), follow_kind(&cluster, NAMESPACED_PLURAL));
+    tokio::join!(
+        follow_kind(&cluster, CLUSTER_PLURAL),
+        follow_kind(&cluster, NAMESPACED_PLURAL)
+    );
     Ok(())
 }
 
@@ -112,18 +138,28 @@ async fn follow_kind(cluster: &Cluster, plural: &'static str) {
         Event::Delete(object) => cluster.change_policies(|all| drop(all.remove(&object.key()))),
     };
     cluster
-        .watch(plural, PolicyObject::all(&cluster.client, is_namespaced), Config::default(), &mut handle)
+        .watch(
+            plural,
+            PolicyObject::all(&cluster.client, is_namespaced),
+            Config::default(),
+            &mut handle,
+        )
         .await
 }
 
 impl Cluster {
     fn change_policies(&self, edit: impl FnOnce(&mut Entries)) {
-        let in_force = |all: &Entries| -> Vec<_> { all.values().filter_map(Entry::policy).collect() };
+        let in_force =
+            |all: &Entries| -> Vec<_> { all.values().filter_map(Entry::policy).collect() };
         self.stored_policies.0.send_modify(|all| {
             let before = in_force(all);
             edit(all);
             let after = in_force(all);
-            if !before.iter().map(Arc::as_ptr).eq(after.iter().map(Arc::as_ptr)) {
+            if !before
+                .iter()
+                .map(Arc::as_ptr)
+                .eq(after.iter().map(Arc::as_ptr))
+            {
                 self.policies.set_from_cluster(after);
             }
         });
@@ -132,6 +168,9 @@ impl Cluster {
     /// The stored policies whose spec does not compile, whether or not a last good version is in force.
     pub fn invalid_policies(&self) -> Vec<PolicyKey> {
         let all = self.stored_policies.0.borrow();
-        all.iter().filter(|(_, entry)| entry.fault.is_some()).map(|(key, _)| key.clone()).collect()
+        all.iter()
+            .filter(|(_, entry)| entry.fault.is_some())
+            .map(|(key, _)| key.clone())
+            .collect()
     }
 }

@@ -13,7 +13,8 @@ use serde_json::value::RawValue;
 use super::{CLUSTER_PLURAL, NAMESPACED_PLURAL};
 use crate::builders::Origin;
 use crate::cluster::PolicyKey;
-use crate::workload::{Json, LAST_APPLIED, Text};
+use crate::json::{Json, Text};
+use crate::model::LAST_APPLIED;
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct PolicyObject {
@@ -48,7 +49,9 @@ fn lean_metadata<'de, D: Deserializer<'de>>(deserializer: D) -> Result<ObjectMet
         labels,
         mut annotations,
     } = Lean::deserialize(deserializer)?;
-    annotations.as_mut().and_then(|annotations| annotations.remove(LAST_APPLIED));
+    annotations
+        .as_mut()
+        .and_then(|annotations| annotations.remove(LAST_APPLIED));
     let rest = ObjectMeta::default();
     Ok(ObjectMeta {
         name,
@@ -69,7 +72,10 @@ fn resource(is_namespaced: bool) -> ApiResource {
     } else {
         (Origin::CLUSTER_KIND, CLUSTER_PLURAL)
     };
-    ApiResource::from_gvk_with_plural(&GroupVersionKind::gvk(Origin::GROUP, super::VERSION, kind), plural)
+    ApiResource::from_gvk_with_plural(
+        &GroupVersionKind::gvk(Origin::GROUP, super::VERSION, kind),
+        plural,
+    )
 }
 
 impl PolicyObject {

@@ -58,18 +58,32 @@ struct Condition {
 impl Status {
     fn of(entry: &Entry, stored: &Status, counts: Option<Counts>, cluster: &Cluster) -> Status {
         let (status, reason, message) = match (&entry.fault, entry.policy()) {
-            (Some(fault), Some(_)) => {
-                ("False", "LastGoodInForce", format!("{fault}; the last good version stays in force"))
-            }
-            (Some(fault), None) => ("False", "Invalid", format!("{fault}; the policy is not in force")),
-            (None, Some(policy)) if policy.restarts.is_some() && !cluster.settings.restart_on_change => (
-                "True",
-                "InForce",
-                "restartOnChange does nothing until fitout runs with --restart-on-change".into(),
+            (Some(fault), Some(_)) => (
+                "False",
+                "LastGoodInForce",
+                format!("{fault}; the last good version stays in force"),
             ),
+            (Some(fault), None) => (
+                "False",
+                "Invalid",
+                format!("{fault}; the policy is not in force"),
+            ),
+            (None, Some(policy))
+                if policy.restarts.is_some() && !cluster.settings.restart_on_change =>
+            {
+                (
+                    "True",
+                    "InForce",
+                    "restartOnChange does nothing until fitout runs with --restart-on-change"
+                        .into(),
+                )
+            }
             (None, _) => ("True", "InForce", String::new()),
         };
-        let since = stored.conditions.first().filter(|ready| ready.status == status);
+        let since = stored
+            .conditions
+            .first()
+            .filter(|ready| ready.status == status);
         let ready = Condition {
             r#type: "Ready".into(),
             status: status.into(),
@@ -87,20 +101,35 @@ impl Status {
             mode: entry.policy().map(|policy| policy.mode),
             waiting: counts.map(|counts| counts.waiting).or(stored.waiting),
             violating: counts.map(|counts| counts.violating).or(stored.violating),
-            last_good_spec: entry.fault.as_ref().and(entry.good.as_ref()).map(|(_, spec)| spec.to_string()),
+            last_good_spec: entry
+                .fault
+                .as_ref()
+                .and(entry.good.as_ref())
+                .map(|(_, spec)| spec.to_string()),
         }
     }
 }
 
 pub async fn write(cluster: Arc<Cluster>) -> Result<()> {
-    let (mut policies, mut census) = (cluster.stored_policies.0.subscribe(), cluster.census.subscribe());
-    let params = PatchParams { field_manager: Some(MANAGER.into()), ..PatchParams::default() };
+    let (mut policies, mut census) = (
+        cluster.stored_policies.0.subscribe(),
+        cluster.census.subscribe(),
+    );
+    let params = PatchParams {
+        field_manager: Some(MANAGER.into()),
+        ..PatchParams::default()
+    };
     loop {
-        let (entries, counted) = (policies.borrow_and_update().clone(), census.borrow_and_update().clone());
+        let (entries, counted) = (
+            policies.borrow_and_update().clone(),
+            census.borrow_and_update().clone(),
+        );
         let mut failure = None;
         for (key, entry) in &entries {
             let stored = serde_json::from_value(entry.status.to_value()).unwrap_or_default();
-            let counts = counted.as_ref().map(|counted| counted.get(key).copied().unwrap_or_default());
+            let counts = counted
+                .as_ref()
+                .map(|counted| counted.get(key).copied().unwrap_or_default());
             let status = Status::of(entry, &stored, counts, &cluster);
             if status != stored {
                 // The uid keeps this from landing on a new policy of the same name.

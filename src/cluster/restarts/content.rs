@@ -10,8 +10,8 @@ use kube::{Api, Client};
 
 use super::key::{Key, hex};
 use crate::cluster::tasks::call;
-use crate::workload::Text;
-use crate::workload::references::{ConfigKind, Reference};
+use crate::json::Text;
+use crate::k8s::references::{ConfigKind, Reference};
 
 /// A ConfigMap or Secret, by name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -23,7 +23,11 @@ pub(super) struct Source {
 
 impl Source {
     pub(super) fn of(namespace: &str, reference: &Reference) -> Source {
-        Source { kind: reference.kind, namespace: namespace.into(), name: reference.name.clone() }
+        Source {
+            kind: reference.kind,
+            namespace: namespace.into(),
+            name: reference.name.clone(),
+        }
     }
 }
 
@@ -43,41 +47,87 @@ impl Content {
         data: &BTreeMap<String, ByteString>,
     ) -> Content {
         let entries = data.iter().map(|(name, value)| {
-            let parts = [source.namespace.as_bytes(), source.name.as_bytes(), name.as_bytes(), &value.0];
-            (name.into(), key.sign([&[source.kind as u8][..]].into_iter().chain(parts)))
+            let parts = [
+                source.namespace.as_bytes(),
+                source.name.as_bytes(),
+                name.as_bytes(),
+                &value.0,
+            ];
+            (
+                name.into(),
+                key.sign([&[source.kind as u8][..]].into_iter().chain(parts)),
+            )
         });
-        Content { version: version.into(), entries: entries.collect() }
+        Content {
+            version: version.into(),
+            entries: entries.collect(),
+        }
     }
 
     /// `None` if the object is missing.
-    pub(super) async fn read(client: &Client, key: &Key, source: &Source) -> Result<Option<Content>> {
-        let (client, Source { namespace, name, .. }) = (client.clone(), source);
+    pub(super) async fn read(
+        client: &Client,
+        key: &Key,
+        source: &Source,
+    ) -> Result<Option<Content>> {
+        let (
+            client,
+            Source {
+                namespace, name, ..
+            },
+        ) = (client.clone(), source);
         let found = match source.kind {
             ConfigKind::Secret => call(Api::<Secret>::namespaced(client, namespace).get_opt(name))
                 .await?
                 .map(|secret| (secret.metadata, secret.data.unwrap_or_default())),
             ConfigKind::ConfigMap => {
-                call(Api::<ConfigMap>::namespaced(client, namespace).get_opt(name)).await?.map(|map| {
-                    let text =
-                        map.data.into_iter().flatten().map(|(name, text)| (name, ByteString(text.into())));
-                    (map.metadata, text.chain(map.binary_data.into_iter().flatten()).collect())
-                })
+                call(Api::<ConfigMap>::namespaced(client, namespace).get_opt(name))
+                    .await?
+                    .map(|map| {
+                        let text = map
+                            .data
+                            .into_iter()
+                            .flatten()
+                            .map(|(name, text)| (name, ByteString(text.into())));
+                        (
+                            map.metadata,
+                            text.chain(map.binary_data.into_iter().flatten()).collect(),
+                        )
+                    })
             }
         };
         Ok(found.map(|(metadata, data)| {
-            Content::new(key, source, &metadata.resource_version.unwrap_or_default(), &data)
+            Content::new(
+                key,
+                source,
+                &metadata.resource_version.unwrap_or_default(),
+                &data,
+            )
         }))
     }
 
     /// One part of the annotation: it covers the entries that the reference reads.
     pub(super) fn digest(&self, key: &Key, reference: &Reference) -> Text {
-        let is_read = |name: &Text| reference.keys.as_ref().is_none_or(|keys| keys.contains(name));
-        let read = self.entries.iter().filter(|(name, _)| is_read(name)).map(|(_, digest)| &digest[..]);
+        let is_read = |name: &Text| {
+            reference
+                .keys
+                .as_ref()
+                .is_none_or(|keys| keys.contains(name))
+        };
+        let read = self
+            .entries
+            .iter()
+            .filter(|(name, _)| is_read(name))
+            .map(|(_, digest)| &digest[..]);
         format!("{}{}", key.id, hex(&key.sign(read)[..6])).into()
     }
 
     pub(super) fn has_keys_of(&self, reference: &Reference) -> bool {
-        let has = |wanted| self.entries.binary_search_by(|(name, _)| name.cmp(wanted)).is_ok();
+        let has = |wanted| {
+            self.entries
+                .binary_search_by(|(name, _)| name.cmp(wanted))
+                .is_ok()
+        };
         reference.keys.iter().flatten().all(has)
     }
 }
@@ -87,8 +137,14 @@ mod tests {
     use super::*;
 
     fn digest(key: u8, namespace: &str, entry: (&str, &str)) -> Text {
-        let (key, reference) =
-            (Key::new(&[key; 32]), Reference { kind: ConfigKind::Secret, name: "db".into(), keys: None });
+        let (key, reference) = (
+            Key::new(&[key; 32]),
+            Reference {
+                kind: ConfigKind::Secret,
+                name: "db".into(),
+                keys: None,
+            },
+        );
         let data = [(entry.0.into(), ByteString(entry.1.into()))].into();
         Content::new(&key, &Source::of(namespace, &reference), "1", &data).digest(&key, &reference)
     }
@@ -96,7 +152,10 @@ mod tests {
     /// A release that changed this value would restart every tracked workload.
     #[test]
     fn the_digest_is_a_stored_format() {
-        assert_eq!(digest(1, "shop", ("password", "hunter2")), "a2bfb3915f07fe05");
+        assert_eq!(
+            digest(1, "shop", ("password", "hunter2")),
+            "a2bfb3915f07fe05"
+        );
     }
 
     #[test]

@@ -13,7 +13,7 @@ use tokio::sync::watch;
 
 use crate::cluster::tasks::{call, written};
 use crate::cluster::{Cluster, MANAGER};
-use crate::workload::Text;
+use crate::json::Text;
 
 const SECRET: &str = "fitout-digest-key";
 const FIELD: &str = "key";
@@ -31,7 +31,11 @@ impl Key {
     pub(super) fn new(bytes: &[u8]) -> Key {
         let hmac = hmac::Key::new(hmac::HMAC_SHA256, bytes);
         let id = hex(&hmac::sign(&hmac, b"id").as_ref()[..2]).into();
-        Key { bytes: bytes.to_vec(), hmac, id }
+        Key {
+            bytes: bytes.to_vec(),
+            hmac,
+            id,
+        }
     }
 
     /// Each part is framed by its length, so bytes cannot move from one to the next unnoticed.
@@ -67,7 +71,11 @@ pub async fn track(cluster: Arc<Cluster>) -> Result<()> {
                 let ByteString(bytes) = bytes.with_context(|| {
                     format!("Secret {SECRET} needs {KEY_BYTES} bytes or more under {FIELD:?}; delete it to have one made")
                 })?;
-                if current.borrow().as_ref().is_none_or(|key| key.bytes != bytes) {
+                if current
+                    .borrow()
+                    .as_ref()
+                    .is_none_or(|key| key.bytes != bytes)
+                {
                     current.send_replace(Some(Key::new(&bytes)));
                 }
             } else {
@@ -84,18 +92,27 @@ pub async fn track(cluster: Arc<Cluster>) -> Result<()> {
 
 fn random() -> Result<Vec<u8>> {
     let mut bytes = vec![0; KEY_BYTES];
-    SystemRandom::new().fill(&mut bytes).map_err(|_| anyhow!("the system gives no random bytes"))?;
+    SystemRandom::new()
+        .fill(&mut bytes)
+        .map_err(|_| anyhow!("the system gives no random bytes"))?;
     Ok(bytes)
 }
 
 async fn create(api: &Api<Secret>, key: Vec<u8>) -> Result<()> {
     let secret = Secret {
-        metadata: ObjectMeta { name: Some(SECRET.into()), ..ObjectMeta::default() },
+        metadata: ObjectMeta {
+            name: Some(SECRET.into()),
+            ..ObjectMeta::default()
+        },
         immutable: Some(true),
         data: Some([(FIELD.into(), ByteString(key))].into()),
         ..Secret::default()
     };
-    let params = PostParams { field_manager: Some(MANAGER.into()), ..PostParams::default() };
-    written(call(api.create(&params, &secret)).await).with_context(|| format!("creating Secret {SECRET}"))?;
+    let params = PostParams {
+        field_manager: Some(MANAGER.into()),
+        ..PostParams::default()
+    };
+    written(call(api.create(&params, &secret)).await)
+        .with_context(|| format!("creating Secret {SECRET}"))?;
     Ok(())
 }

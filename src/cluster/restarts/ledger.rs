@@ -9,8 +9,9 @@ use kube::runtime::watcher::Event;
 use super::content::{Content, Source};
 use super::key::Key;
 use crate::builders::restart_on_change::{ANNOTATION, UNSEEN, digest_in};
-use crate::workload::references::{self, Reference};
-use crate::workload::{Json, Kind, Text};
+use crate::json::{Json, Text};
+use crate::k8s::references::{self, Reference};
+use crate::model::Kind;
 
 /// Lets edits that are made together, to the workload itself too, end in one rollout.
 const SETTLE: Duration = Duration::from_secs(2);
@@ -68,7 +69,12 @@ impl Ledger {
     pub(super) fn note_workload(&mut self, kind: Kind, event: Event<DynamicObject>) {
         let id = |object: &DynamicObject| WorkloadId {
             kind,
-            namespace: object.metadata.namespace.as_deref().unwrap_or_default().into(),
+            namespace: object
+                .metadata
+                .namespace
+                .as_deref()
+                .unwrap_or_default()
+                .into(),
             name: object.metadata.name.as_deref().unwrap_or_default().into(),
         };
         match event {
@@ -78,11 +84,17 @@ impl Ledger {
                     .filter(|(id, _)| id.kind == kind)
                     .for_each(|(_, tracked)| tracked.is_listed = false);
             }
-            Event::InitDone => self.workloads.retain(|id, tracked| id.kind != kind || tracked.is_listed),
+            Event::InitDone => self
+                .workloads
+                .retain(|id, tracked| id.kind != kind || tracked.is_listed),
             Event::InitApply(object) | Event::Apply(object)
-                if object.data["spec"]["template"]["metadata"]["annotations"][ANNOTATION].is_string() =>
+                if object.data["spec"]["template"]["metadata"]["annotations"][ANNOTATION]
+                    .is_string() =>
             {
-                self.track(id(&object), Stamp::of(Json::from(object.data).at(kind.template_keys())));
+                self.track(
+                    id(&object),
+                    Stamp::of(Json::from(object.data).at(kind.template_keys())),
+                );
             }
             Event::InitApply(object) | Event::Apply(object) | Event::Delete(object) => {
                 drop(self.workloads.remove(&id(&object)))
@@ -95,18 +107,32 @@ impl Ledger {
             Some(tracked) if tracked.stamp == stamp => tracked.is_listed = true,
             _ => {
                 let mut parts = stamp.digest.split('.');
-                let known =
-                    stamp.references.iter().map(|_| parts.next().unwrap_or_default().into()).collect();
-                self.workloads.insert(id, Tracked { stamp, known, stale: None, is_listed: true });
+                let known = stamp
+                    .references
+                    .iter()
+                    .map(|_| parts.next().unwrap_or_default().into())
+                    .collect();
+                self.workloads.insert(
+                    id,
+                    Tracked {
+                        stamp,
+                        known,
+                        stale: None,
+                        is_listed: true,
+                    },
+                );
                 self.wake_by(Instant::now());
             }
         }
     }
 
     pub(super) fn note_version(&mut self, source: &Source, version: &str) {
-        let is_current =
-            |cached: &Cached| matches!(cached, Cached::Read(Some(content)) if content.version == version);
-        if self.cache.get(source).is_some_and(|cached| !is_current(cached)) {
+        let is_current = |cached: &Cached| matches!(cached, Cached::Read(Some(content)) if content.version == version);
+        if self
+            .cache
+            .get(source)
+            .is_some_and(|cached| !is_current(cached))
+        {
             self.cache.remove(source);
             self.wake_by(Instant::now());
         }
@@ -127,11 +153,17 @@ impl Ledger {
         let mut wanted = HashSet::new();
         for (id, tracked) in &self.workloads {
             wanted.extend(
-                tracked.stamp.references.iter().map(|reference| Source::of(&id.namespace, reference)),
+                tracked
+                    .stamp
+                    .references
+                    .iter()
+                    .map(|reference| Source::of(&id.namespace, reference)),
             );
         }
-        self.cache.retain(|source, cached| matches!(cached, Cached::Read(_)) && wanted.remove(source));
-        self.restarts.retain(|id, _| self.workloads.contains_key(id));
+        self.cache
+            .retain(|source, cached| matches!(cached, Cached::Read(_)) && wanted.remove(source));
+        self.restarts
+            .retain(|id, _| self.workloads.contains_key(id));
         wanted.into_iter().collect()
     }
 
@@ -146,7 +178,9 @@ impl Ledger {
 
     /// Ends every rest, since the policies have changed.
     pub(super) fn reconsider(&mut self) {
-        self.workloads.values_mut().for_each(|tracked| tracked.stale = None);
+        self.workloads
+            .values_mut()
+            .for_each(|tracked| tracked.stale = None);
         self.wake_by(Instant::now());
     }
 
@@ -154,17 +188,20 @@ impl Ledger {
     pub(super) fn due(&mut self, key: &Key, now: Instant) -> Vec<WorkloadId> {
         let (mut due, mut resting) = (Vec::new(), Vec::new());
         for (id, tracked) in &mut self.workloads {
-            let parts = tracked.stamp.references.iter().zip(&mut tracked.known).map(|(reference, known)| {
-                let Some(Cached::Read(Some(content))) = self.cache.get(&Source::of(&id.namespace, reference))
-                else {
-                    return known.clone();
-                };
-                let part = content.digest(key, reference);
-                if known != UNSEEN && !known.starts_with(key.id.as_str()) {
-                    *known = part.clone();
-                }
-                part
-            });
+            let parts = tracked.stamp.references.iter().zip(&mut tracked.known).map(
+                |(reference, known)| {
+                    let Some(Cached::Read(Some(content))) =
+                        self.cache.get(&Source::of(&id.namespace, reference))
+                    else {
+                        return known.clone();
+                    };
+                    let part = content.digest(key, reference);
+                    if known != UNSEEN && !known.starts_with(key.id.as_str()) {
+                        *known = part.clone();
+                    }
+                    part
+                },
+            );
             let parts: Box<[Text]> = parts.collect();
             let until = match tracked.stale.take() {
                 _ if parts == tracked.known => continue,
@@ -174,14 +211,22 @@ impl Ledger {
                 None => now + SETTLE,
             };
             tracked.stale = Some((parts, until));
-            if until <= now { due.push(id.clone()) } else { resting.push(until) }
+            if until <= now {
+                due.push(id.clone())
+            } else {
+                resting.push(until)
+            }
         }
         resting.into_iter().for_each(|until| self.wake_by(until));
         due
     }
 
     pub(super) fn rest(&mut self, id: &WorkloadId, until: Instant) {
-        if let Some((_, rest)) = self.workloads.get_mut(id).and_then(|tracked| tracked.stale.as_mut()) {
+        if let Some((_, rest)) = self
+            .workloads
+            .get_mut(id)
+            .and_then(|tracked| tracked.stale.as_mut())
+        {
             *rest = until;
             self.wake_by(until);
         }
@@ -189,7 +234,10 @@ impl Ledger {
 
     /// The digest that the workload's pods are known to have, unless the ledger has not seen this stamp yet.
     pub(super) fn known(&self, id: &WorkloadId, stamp: &Stamp) -> Option<Vec<Text>> {
-        self.workloads.get(id).filter(|tracked| tracked.stamp == *stamp).map(|tracked| tracked.known.to_vec())
+        self.workloads
+            .get(id)
+            .filter(|tracked| tracked.stamp == *stamp)
+            .map(|tracked| tracked.known.to_vec())
     }
 
     pub(super) fn note_restart(&mut self, id: &WorkloadId) {
@@ -206,7 +254,7 @@ mod tests {
     use k8s_openapi::ByteString;
 
     use super::*;
-    use crate::workload::references::ConfigKind;
+    use crate::k8s::references::ConfigKind;
 
     struct Case {
         ledger: Ledger,
@@ -218,13 +266,31 @@ mod tests {
     impl Case {
         /// One workload, stamped with the value `0` of its one ConfigMap.
         fn new() -> Case {
-            let reference = Reference { kind: ConfigKind::ConfigMap, name: "settings".into(), keys: None };
+            let reference = Reference {
+                kind: ConfigKind::ConfigMap,
+                name: "settings".into(),
+                keys: None,
+            };
             let source = Source::of("shop", &reference);
-            let mut case =
-                Case { ledger: Ledger::default(), key: Key::new(&[1; 32]), source, start: Instant::now() };
+            let mut case = Case {
+                ledger: Ledger::default(),
+                key: Key::new(&[1; 32]),
+                source,
+                start: Instant::now(),
+            };
             let digest = case.content(0).digest(&case.key, &reference);
-            let id = WorkloadId { kind: Kind::Deployment, namespace: "shop".into(), name: "web".into() };
-            case.ledger.track(id, Stamp { references: [reference].into(), digest });
+            let id = WorkloadId {
+                kind: Kind::Deployment,
+                namespace: "shop".into(),
+                name: "web".into(),
+            };
+            case.ledger.track(
+                id,
+                Stamp {
+                    references: [reference].into(),
+                    digest,
+                },
+            );
             case
         }
 
@@ -239,8 +305,12 @@ mod tests {
 
         fn is_due_with(&mut self, value: u8, second: u64) -> bool {
             self.ledger.begin_read(&self.source);
-            self.ledger.end_read(&self.source, Some(self.content(value)));
-            !self.ledger.due(&self.key, self.start + Duration::from_secs(second)).is_empty()
+            self.ledger
+                .end_read(&self.source, Some(self.content(value)));
+            !self
+                .ledger
+                .due(&self.key, self.start + Duration::from_secs(second))
+                .is_empty()
         }
     }
 

@@ -22,8 +22,9 @@ use tracing::warn;
 use super::Cluster;
 use super::resources::{Metadata, WORKLOAD_PAGE, core_resource, resource};
 use super::tasks::describe;
-use crate::workload::references::{ConfigKind, Reference};
-use crate::workload::{Kind, Text};
+use crate::json::Text;
+use crate::k8s::references::{ConfigKind, Reference};
+use crate::model::Kind;
 use content::{Content, Source};
 use key::Key;
 pub use key::track;
@@ -57,17 +58,35 @@ impl Contents {
         namespace: &str,
         reference: &Reference,
     ) -> Result<Option<Text>> {
-        let key = self.key.borrow().clone().context("the key of config digests is not known yet")?;
-        let content = Content::read(&cluster.client, &key, &Source::of(namespace, reference)).await?;
+        let key = self
+            .key
+            .borrow()
+            .clone()
+            .context("the key of config digests is not known yet")?;
+        let content =
+            Content::read(&cluster.client, &key, &Source::of(namespace, reference)).await?;
         Ok(content.map(|content| content.digest(&key, reference)))
     }
 }
 
 /// Runs on the leader, after the first sync.
 pub async fn run(cluster: Arc<Cluster>) -> Result<()> {
-    let mut keys = cluster.contents.as_ref().context("restarts are off")?.key.subscribe();
-    let key = keys.wait_for(Option::is_some).await?.clone().context("there is no key")?;
-    let restarter = Restarter { cluster: &cluster, key, ledger: Mutex::default() };
+    let mut keys = cluster
+        .contents
+        .as_ref()
+        .context("restarts are off")?
+        .key
+        .subscribe();
+    let key = keys
+        .wait_for(Option::is_some)
+        .await?
+        .clone()
+        .context("there is no key")?;
+    let restarter = Restarter {
+        cluster: &cluster,
+        key,
+        ledger: Mutex::default(),
+    };
     tokio::select! {
         _ = future::join_all(KINDS.map(|kind| restarter.follow_workloads(kind))) => Ok(()),
         () = restarter.follow_sources(ConfigKind::ConfigMap, "configmaps") => Ok(()),
@@ -92,7 +111,9 @@ impl Restarter<'_> {
         let api = Api::<DynamicObject>::all_with(self.cluster.client.clone(), &resource(kind));
         let config = Config::default().page_size(WORKLOAD_PAGE);
         self.cluster
-            .watch(kind.plural(), api, config, &mut |event| self.ledger().note_workload(kind, event))
+            .watch(kind.plural(), api, config, &mut |event| {
+                self.ledger().note_workload(kind, event)
+            })
             .await
     }
 
@@ -106,10 +127,18 @@ impl Restarter<'_> {
                     namespace: object.namespace().unwrap_or_default().into(),
                     name: object.name_any().into(),
                 };
-                self.ledger().note_version(&source, &object.resource_version().unwrap_or_default());
+                self.ledger()
+                    .note_version(&source, &object.resource_version().unwrap_or_default());
             }
         };
-        self.cluster.watch(what, api, Config::default().page_size(METADATA_PAGE), &mut handle).await
+        self.cluster
+            .watch(
+                what,
+                api,
+                Config::default().page_size(METADATA_PAGE),
+                &mut handle,
+            )
+            .await
     }
 
     async fn work(&self) -> Result<()> {
@@ -144,12 +173,16 @@ impl Restarter<'_> {
 
     async fn fill_cache(&self) {
         let unread = self.ledger().unread();
-        let reads = stream::iter(unread).map(|source| async move { self.read(&source).await.err() });
+        let reads =
+            stream::iter(unread).map(|source| async move { self.read(&source).await.err() });
         let failure = reads
             .buffer_unordered(CONCURRENT_READS)
             .fold(None, |first, error| future::ready(first.or(error)));
         if let Some(error) = failure.await {
-            warn!(error = describe(&error), "cannot read a workload's configuration, and will try again");
+            warn!(
+                error = describe(&error),
+                "cannot read a workload's configuration, and will try again"
+            );
             self.ledger().wake_by(Instant::now() + RETRY);
         }
     }

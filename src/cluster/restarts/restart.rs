@@ -19,10 +19,11 @@ use crate::admission::{authors_part, defaulting_policies};
 use crate::builders::restart_on_change::{ANNOTATION, FIELD_MANAGER, Restarts};
 use crate::cluster::MANAGER;
 use crate::cluster::tasks::{call, record_event, written};
+use crate::json::{Json, Text};
+use crate::k8s::references::{self, Reference};
+use crate::model::Workload;
+use crate::model::facts::{Facts, Need};
 use crate::policy::matching::Candidate;
-use crate::workload::facts::{Facts, Need};
-use crate::workload::references::{self, Reference};
-use crate::workload::{Json, Text, Workload};
 
 /// For a workload that no restart is due for. A change of its labels, or of its namespace's, shows only then.
 const RECHECK: Duration = Duration::from_secs(300);
@@ -49,11 +50,13 @@ impl Facts for Fresh<'_> {
 impl Fresh<'_> {
     /// An object or key without which a new pod would not start.
     fn lacking(&self, namespace: &str, pod: &Json) -> Option<Reference> {
-        references::of(&without_optional(pod)).into_iter().find(|reference| {
-            self.contents
-                .get(&Source::of(namespace, reference))
-                .is_none_or(|content| !content.has_keys_of(reference))
-        })
+        references::of(&without_optional(pod))
+            .into_iter()
+            .find(|reference| {
+                self.contents
+                    .get(&Source::of(namespace, reference))
+                    .is_none_or(|content| !content.has_keys_of(reference))
+            })
     }
 }
 
@@ -61,16 +64,21 @@ fn without_optional(node: &Json) -> Json {
     match node {
         Json::Array(items) => items.iter().map(without_optional).collect(),
         Json::Object(_) if node.get("optional").is_true() => Json::Null,
-        Json::Object(members) => {
-            Json::object(members.iter().map(|(key, value)| (key.clone(), without_optional(value))))
-        }
+        Json::Object(members) => Json::object(
+            members
+                .iter()
+                .map(|(key, value)| (key.clone(), without_optional(value))),
+        ),
         _ => node.clone(),
     }
 }
 
 fn since_recorded_restart(object: &DynamicObject) -> Option<Duration> {
     let mut entries = object.metadata.managed_fields.iter().flatten();
-    let time = entries.find(|entry| entry.manager.as_deref() == Some(FIELD_MANAGER))?.time.as_ref()?;
+    let time = entries
+        .find(|entry| entry.manager.as_deref() == Some(FIELD_MANAGER))?
+        .time
+        .as_ref()?;
     // The time is rounded down to a second.
     let since = Duration::try_from(Timestamp::now().duration_since(time.0)).unwrap_or_default();
     Some(since.saturating_sub(Duration::from_secs(1)))
@@ -84,27 +92,53 @@ impl Restarter<'_> {
     /// Gives the time until the next look, should the workload still seem stale by then.
     pub(super) async fn restart_if_stale(&self, id: &WorkloadId) -> Result<Duration> {
         let (kind, namespace, name) = (id.kind.name(), id.namespace.as_str(), id.name.as_str());
-        let api =
-            Api::<DynamicObject>::namespaced_with(self.cluster.client.clone(), namespace, &resource(id.kind));
-        let Some(object) = call(api.get_opt(name)).await? else { return Ok(RECHECK) };
-        let workload = Workload::stored(id.kind, &serde_json::to_value(&object)?.into());
-        let stamp = Stamp::of(&workload.template);
-        let Some(known) = self.ledger().known(id, &stamp) else { return Ok(TICK) };
-        let Some(restarts) = self.settings(namespace, &workload).await?.filter(|_| !workload.deleting) else {
+        let api = Api::<DynamicObject>::namespaced_with(
+            self.cluster.client.clone(),
+            namespace,
+            &resource(id.kind),
+        );
+        let Some(object) = call(api.get_opt(name)).await? else {
             return Ok(RECHECK);
         };
-        let since = self.ledger().since_restart(id).or_else(|| since_recorded_restart(&object));
+        let workload = Workload::stored(id.kind, &serde_json::to_value(&object)?.into());
+        let stamp = Stamp::of(&workload.template);
+        let Some(known) = self.ledger().known(id, &stamp) else {
+            return Ok(TICK);
+        };
+        let Some(restarts) = self
+            .settings(namespace, &workload)
+            .await?
+            .filter(|_| !workload.deleting)
+        else {
+            return Ok(RECHECK);
+        };
+        let since = self
+            .ledger()
+            .since_restart(id)
+            .or_else(|| since_recorded_restart(&object));
         if let Some(wait) = since.and_then(|since| restarts.min_interval.checked_sub(since)) {
             return Ok(wait.min(RECHECK));
         }
 
-        let mut fresh = Fresh { key: &self.key, contents: HashMap::new() };
-        for source in stamp.references.iter().map(|reference| Source::of(namespace, reference)) {
-            fresh.contents.extend(self.read(&source).await?.map(|content| (source, content)));
+        let mut fresh = Fresh {
+            key: &self.key,
+            contents: HashMap::new(),
+        };
+        for source in stamp
+            .references
+            .iter()
+            .map(|reference| Source::of(namespace, reference))
+        {
+            fresh
+                .contents
+                .extend(self.read(&source).await?.map(|content| (source, content)));
         }
         let digest = restarts.digest(&workload.template, &known.join("."), namespace, &fresh);
         let digest = digest.map_err(|need| anyhow!("{need:?} was not read"))?;
-        let parts = stamp.references.iter().zip(known.iter().zip(digest.split('.')));
+        let parts = stamp
+            .references
+            .iter()
+            .zip(known.iter().zip(digest.split('.')));
         let changed: Vec<_> = parts
             .filter(|(_, (before, now))| before != now)
             .map(|(reference, _)| display(reference))
@@ -117,7 +151,11 @@ impl Restarter<'_> {
             let missing = display(&missing);
             warn!(
                 kind,
-                namespace, name, changed, missing, "not restarting: new pods would lack an object or a key"
+                namespace,
+                name,
+                changed,
+                missing,
+                "not restarting: new pods would lack an object or a key"
             );
             return Ok(RETRY * 3);
         }
@@ -127,13 +165,17 @@ impl Restarter<'_> {
             "metadata": {"resourceVersion": object.metadata.resource_version},
             "spec": {"template": {"metadata": {"annotations": {ANNOTATION: digest}}}},
         }));
-        let params = PatchParams { field_manager: Some(FIELD_MANAGER.into()), ..PatchParams::default() };
+        let params = PatchParams {
+            field_manager: Some(FIELD_MANAGER.into()),
+            ..PatchParams::default()
+        };
         if !written(call(api.patch(name, &params, &patch)).await)? {
             return Ok(TICK);
         }
         self.ledger().note_restart(id);
         info!(kind, namespace, name, changed, "restarted");
-        self.announce(id, &object, format!("Restarted for a change of {changed}")).await;
+        self.announce(id, &object, format!("Restarted for a change of {changed}"))
+            .await;
         tokio::time::sleep(TICK).await;
         Ok(RETRY)
     }
@@ -142,8 +184,12 @@ impl Restarter<'_> {
     async fn settings(&self, namespace: &str, workload: &Workload<'_>) -> Result<Option<Restarts>> {
         let author = authors_part(workload);
         let settings = self.cluster.decide(namespace, |policies, facts| {
-            let matching =
-                defaulting_policies(workload, Candidate::new(workload, namespace, &author), policies, facts)?;
+            let matching = defaulting_policies(
+                workload,
+                Candidate::new(workload, namespace, &author),
+                policies,
+                facts,
+            )?;
             Ok(matching
                 .into_iter()
                 .filter(|policy| policy.is_enforced())

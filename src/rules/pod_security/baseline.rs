@@ -1,8 +1,8 @@
 //! The baseline level.
 
 use super::{Check, Place, Pod, Report};
-use crate::workload::Json;
-use crate::workload::pod::APPARMOR_ANNOTATION;
+use crate::json::Json;
+use crate::k8s::pod::APPARMOR_ANNOTATION;
 
 pub(super) const CHECKS: &[Check] = &[
     ("podSecurity.privileged", privileged),
@@ -62,7 +62,8 @@ const SE_LINUX_TYPES: [(&str, u32); 5] = [
 ];
 
 fn is_listed(list: &[(&str, u32)], name: &Json, pod: &Pod) -> bool {
-    list.iter().any(|&(listed, since)| listed == name.text() && pod.version >= since)
+    list.iter()
+        .any(|&(listed, since)| listed == name.text() && pod.version >= since)
 }
 
 fn forbid_true(flag: &Place, report: &mut Report) {
@@ -88,15 +89,30 @@ fn host_namespaces(pod: &Pod, report: &mut Report) {
 }
 
 fn host_path_volumes(pod: &Pod, report: &mut Report) {
-    for volume in pod.spec.child("volumes").each_item().filter(|volume| volume.get("hostPath").is_set()) {
-        report.forbid(&volume.below(&["hostPath", "path"]), "use an emptyDir or a persistentVolumeClaim");
+    for volume in pod
+        .spec
+        .child("volumes")
+        .each_item()
+        .filter(|volume| volume.get("hostPath").is_set())
+    {
+        report.forbid(
+            &volume.below(&["hostPath", "path"]),
+            "use an emptyDir or a persistentVolumeClaim",
+        );
     }
 }
 
 fn host_ports(pod: &Pod, report: &mut Report) {
     pod.spec.for_containers(|container| {
-        for port in container.child("ports").each_item().filter(|port| !port.get("hostPort").is_zero()) {
-            report.forbid(&port.child("hostPort"), "remove the field, and expose the port with a Service");
+        for port in container
+            .child("ports")
+            .each_item()
+            .filter(|port| !port.get("hostPort").is_zero())
+        {
+            report.forbid(
+                &port.child("hostPort"),
+                "remove the field, and expose the port with a Service",
+            );
         }
     });
 }
@@ -111,8 +127,10 @@ fn host_probes(pod: &Pod, report: &mut Report) {
     ];
     if pod.version >= 34 {
         pod.spec.for_containers(|container| {
-            for handler in
-                HANDLERS.iter().map(|keys| container.below(keys)).filter(|handler| handler.is_set())
+            for handler in HANDLERS
+                .iter()
+                .map(|keys| container.below(keys))
+                .filter(|handler| handler.is_set())
             {
                 forbid_any(&handler.below(&["httpGet", "host"]), report);
                 forbid_any(&handler.below(&["tcpSocket", "host"]), report);
@@ -122,7 +140,9 @@ fn host_probes(pod: &Pod, report: &mut Report) {
 }
 
 fn windows_host_process(pod: &Pod, report: &mut Report) {
-    pod.for_field("windowsOptions", |options| forbid_true(&options.child("hostProcess"), report));
+    pod.for_field("windowsOptions", |options| {
+        forbid_true(&options.child("hostProcess"), report)
+    });
 }
 
 pub(super) fn allows_capability(name: &Json) -> bool {
@@ -149,9 +169,13 @@ fn forbid_unconfined(pod: &Pod, field: &str, report: &mut Report) {
 
 fn app_armor(pod: &Pod, report: &mut Report) {
     forbid_unconfined(pod, "appArmorProfile", report);
-    for (key, profile) in pod.template.below(&["metadata", "annotations"]).each_member() {
-        let is_confined =
-            matches!(profile.text(), "" | "runtime/default") || profile.text().starts_with("localhost/");
+    for (key, profile) in pod
+        .template
+        .below(&["metadata", "annotations"])
+        .each_member()
+    {
+        let is_confined = matches!(profile.text(), "" | "runtime/default")
+            || profile.text().starts_with("localhost/");
         if key.starts_with(APPARMOR_ANNOTATION) && !is_confined {
             report.forbid(&profile, "use runtime/default or localhost/PROFILE");
         }
@@ -165,7 +189,10 @@ fn seccomp(pod: &Pod, report: &mut Report) {
 fn se_linux(pod: &Pod, report: &mut Report) {
     pod.for_field("seLinuxOptions", |options| {
         if !is_listed(&SE_LINUX_TYPES, options.get("type"), pod) {
-            report.forbid(&options.child("type"), "remove the field, or use container_t");
+            report.forbid(
+                &options.child("type"),
+                "remove the field, or use container_t",
+            );
         }
         forbid_any(&options.child("user"), report);
         forbid_any(&options.child("role"), report);
@@ -176,7 +203,11 @@ fn sysctls(pod: &Pod, report: &mut Report) {
     for sysctl in pod.spec.below(&["securityContext", "sysctls"]).each_item() {
         if !is_listed(&SYSCTLS, sysctl.get("name"), pod) {
             // The whole item is the offending value: setting it to something else is a new violation.
-            report.add(&sysctl, format_args!("{:?} is forbidden", sysctl.name()), "remove this sysctl");
+            report.add(
+                &sysctl,
+                format_args!("{:?} is forbidden", sysctl.name()),
+                "remove this sysctl",
+            );
         }
     }
 }

@@ -12,7 +12,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Inspection, Place, Report, Rule};
-use crate::workload::{Invalid, Json};
+use crate::json::Json;
+use crate::k8s::Invalid;
 
 /// Minor versions of Kubernetes 1.
 const VERSIONS: RangeInclusive<u32> = 25..=37;
@@ -47,20 +48,41 @@ type Check = (&'static str, fn(&Pod, &mut Report));
 pub(super) fn compile(settings: Option<&PodSecurity>) -> Result<Vec<Rule>, Invalid> {
     let version = match settings.and_then(|settings| settings.version.as_deref()) {
         None | Some("latest") => *VERSIONS.end(),
-        Some(text) => VERSIONS.clone().find(|minor| format!("v1.{minor}") == text).ok_or_else(|| {
-            Invalid::new(
-                "version",
-                format!("must be latest, or from v1.{} to v1.{}", VERSIONS.start(), VERSIONS.end()),
-            )
-        })?,
+        Some(text) => VERSIONS
+            .clone()
+            .find(|minor| format!("v1.{minor}") == text)
+            .ok_or_else(|| {
+                Invalid::new(
+                    "version",
+                    format!(
+                        "must be latest, or from v1.{} to v1.{}",
+                        VERSIONS.start(),
+                        VERSIONS.end()
+                    ),
+                )
+            })?,
     };
-    let levels = [(Level::Baseline, baseline::CHECKS), (Level::Restricted, restricted::CHECKS)];
+    let levels = [
+        (Level::Baseline, baseline::CHECKS),
+        (Level::Restricted, restricted::CHECKS),
+    ];
     let rules = levels.into_iter().flat_map(|(level, checks)| {
         let is_on = settings.is_some_and(|settings| settings.level >= level);
         checks.iter().map(move |&(name, check)| {
-            Rule::new(name, is_on, move |&Inspection { template, pod, .. }, report| {
-                check(&Pod { template, spec: pod, version }, report);
-            })
+            Rule::new(
+                name,
+                is_on,
+                move |&Inspection { template, pod, .. }, report| {
+                    check(
+                        &Pod {
+                            template,
+                            spec: pod,
+                            version,
+                        },
+                        report,
+                    );
+                },
+            )
         })
     });
     Ok(rules.collect())
@@ -69,7 +91,8 @@ pub(super) fn compile(settings: Option<&PodSecurity>) -> Result<Vec<Rule>, Inval
 impl Pod<'_> {
     /// Visits a field of each container's security context, set or not.
     fn for_container_field(&self, field: &str, mut visit: impl FnMut(&Place)) {
-        self.spec.for_containers(|container| visit(&container.below(&["securityContext", field])));
+        self.spec
+            .for_containers(|container| visit(&container.below(&["securityContext", field])));
     }
 
     /// Visits a security context field wherever it is set: on the pod, then on containers.
@@ -96,7 +119,11 @@ impl Pod<'_> {
 
     fn forbid_added_capabilities(&self, report: &mut Report, is_forbidden: impl Fn(&Json) -> bool) {
         self.for_container_field("capabilities", |capabilities| {
-            for name in capabilities.child("add").each_item().filter(|name| is_forbidden(name)) {
+            for name in capabilities
+                .child("add")
+                .each_item()
+                .filter(|name| is_forbidden(name))
+            {
                 report.forbid(&name, "remove this capability");
             }
         });

@@ -60,7 +60,12 @@ fn privilege_escalation(pod: &Pod, report: &mut Report) {
 fn capabilities(pod: &Pod, report: &mut Report) {
     if !pod.is_windows() {
         pod.for_container_field("capabilities", |capabilities| {
-            if capabilities.get("drop").items().iter().all(|name| name.text() != "ALL") {
+            if capabilities
+                .get("drop")
+                .items()
+                .iter()
+                .all(|name| name.text() != "ALL")
+            {
                 report.require(&capabilities.child("drop"), "ALL", "add it to the list");
             }
         });
@@ -91,7 +96,10 @@ fn proc_mount(pod: &Pod, report: &mut Report) {
 fn volumes(pod: &Pod, report: &mut Report) {
     for volume in pod.spec.child("volumes").each_item() {
         for (kind, source) in volume.each_member() {
-            if source.is_set() && !matches!(kind, "name" | "hostPath") && !VOLUME_SOURCES.contains(&kind) {
+            if source.is_set()
+                && !matches!(kind, "name" | "hostPath")
+                && !VOLUME_SOURCES.contains(&kind)
+            {
                 report.add(
                     &source,
                     format_args!("this kind of volume is forbidden"),

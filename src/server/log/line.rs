@@ -16,7 +16,10 @@ struct Line {
 
 pub fn of(event: &Event, format: Format) -> String {
     let (now, level) = (Timestamp::now(), event.metadata().level().as_str());
-    let mut line = Line { format, text: String::with_capacity(320) };
+    let mut line = Line {
+        format,
+        text: String::with_capacity(320),
+    };
     let _infallible = match format {
         Format::Text => write!(line.text, "{now:.6} {level:>5}"),
         Format::Json => write!(line.text, r#"{{"timestamp":"{now:.6}","level":"{level}""#),

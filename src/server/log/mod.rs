@@ -29,7 +29,11 @@ struct Pending {
     dropped: u64,
 }
 
-static PENDING: Mutex<Pending> = Mutex::new(Pending { lines: Vec::new(), is_idle: false, dropped: 0 });
+static PENDING: Mutex<Pending> = Mutex::new(Pending {
+    lines: Vec::new(),
+    is_idle: false,
+    dropped: 0,
+});
 static CHANGED: Condvar = Condvar::new();
 
 fn pending() -> MutexGuard<'static, Pending> {
@@ -64,7 +68,9 @@ fn write_batches() {
         while pending.lines.is_empty() {
             pending.is_idle = true;
             CHANGED.notify_all();
-            pending = CHANGED.wait(pending).unwrap_or_else(PoisonError::into_inner);
+            pending = CHANGED
+                .wait(pending)
+                .unwrap_or_else(PoisonError::into_inner);
         }
         std::mem::swap(&mut batch, &mut pending.lines);
         drop(pending);
@@ -84,7 +90,9 @@ impl Drop for Flush {
 }
 
 pub fn start(format: Format, level: Level) -> io::Result<Flush> {
-    std::thread::Builder::new().name("log".into()).spawn(write_batches)?;
+    std::thread::Builder::new()
+        .name("log".into())
+        .spawn(write_batches)?;
     // Our own lines only: libraries log the bodies that they cannot decode, and those may be Secrets.
     tracing_subscriber::registry()
         .with(Queue(format))
@@ -92,7 +100,10 @@ pub fn start(format: Format, level: Level) -> io::Result<Flush> {
         .init();
     // Not the panic's message, which may quote the request.
     std::panic::set_hook(Box::new(|panic| {
-        tracing::error!(at = panic.location().map(tracing::field::display), "panicked");
+        tracing::error!(
+            at = panic.location().map(tracing::field::display),
+            "panicked"
+        );
     }));
     Ok(Flush(()))
 }

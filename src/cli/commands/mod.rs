@@ -1,0 +1,11 @@
+//! A file for each command.
+
+pub mod check;
+pub mod crds;
+pub mod eject;
+pub mod explain;
+pub mod plan;
+pub mod render;
+pub mod rollout;
+pub mod scaffold;
+pub mod serve;

@@ -1,0 +1,79 @@
+//! `fitout render`: manifests in, admitted manifests out.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use crate::cli::input::kustomize;
+use crate::cli::input::manifests::{self, Edit};
+use crate::cli::input::offline::{self, Inputs, Offline, Outcome};
+use crate::cli::report::diff;
+use crate::cli::report::output::{self, Painter};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    inputs: Inputs,
+    /// What to print
+    #[arg(short, long, value_enum, default_value_t)]
+    output: Format,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+enum Format {
+    /// The input's documents; those that do not change pass through byte for byte
+    #[default]
+    Yaml,
+    /// One v1 List
+    Json,
+    /// Only the changes
+    Diff,
+}
+
+pub fn run(Args { inputs, output }: Args) -> Result<ExitCode> {
+    let sources = inputs.read()?;
+    let documents = manifests::parse(&sources)?;
+    let objects = manifests::objects(&documents)?;
+    let resource_list = kustomize::resource_list(&documents);
+    let configured = resource_list
+        .map(|list| kustomize::policy(list, &inputs.namespace))
+        .transpose()?;
+    let offline = Offline::new(&inputs, &objects, configured.flatten())?;
+    let outcomes = offline.admit_all(&objects)?;
+    output::tell(&offline::findings(&outcomes, Painter::for_stderr()));
+
+    let allowed = || outcomes.iter().filter(|outcome| outcome.is_allowed());
+    let edits: Vec<Edit> = allowed()
+        .filter_map(|outcome| Some((outcome.object, outcome.changed.as_ref()?)))
+        .collect();
+    match (output, resource_list) {
+        (Format::Diff, _) => output::print(&diffs(&outcomes))?,
+        (Format::Yaml, Some(list)) => output::print(&kustomize::answer(list, &edits, &outcomes))?,
+        // Part of a bundle, piped to `kubectl apply --prune`, would delete the rest.
+        _ if allowed().count() < outcomes.len() => {}
+        (Format::Yaml, None) => output::print(&manifests::to_yaml(&documents, &edits))?,
+        (Format::Json, _) => output::print_json(&manifests::to_list(&objects, &edits))?,
+    }
+    Ok(offline::status(&outcomes))
+}
+
+fn diffs(outcomes: &[Outcome]) -> String {
+    let painter = Painter::for_stdout();
+    let of_one = |outcome: &Outcome| {
+        let after = outcome.changed.as_ref().filter(|_| outcome.is_allowed())?;
+        let label = format!(
+            "{}: {}",
+            outcome.object.document.part.source.name,
+            outcome.title()
+        );
+        Some(diff::unified(
+            painter,
+            [
+                (&label, &outcome.object.value),
+                (&format!("{label} (admitted)"), after),
+            ],
+        ))
+    };
+    outcomes.par_iter().filter_map(of_one).collect()
+}

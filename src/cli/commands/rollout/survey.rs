@@ -1,0 +1,113 @@
+//! What a restart would bring. A dry run asks the running webhook, so the answer holds wherever its policies come
+//! from, and a workload that it never sees is never restarted for nothing.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use kube::api::PatchParams;
+
+use super::health::{self, Health};
+use crate::builders::restart_on_change::digest_in;
+use crate::cli::input::live::{Cluster, Refusal, Stored};
+use crate::cli::outlook::Change;
+use crate::engine::record::Record;
+use crate::json::Json;
+use crate::model::Kind;
+use crate::object;
+
+/// In `managedFields` it shows which workloads an earlier run was the last to restart.
+const FIELD_MANAGER: &str = "fitout-rollout";
+
+pub enum Step {
+    /// An earlier run restarted it, and it is still not healthy. Going on would spread whatever broke it.
+    Await,
+    /// With the policies that have something for it.
+    Restart(BTreeSet<String>),
+    Skip(&'static str),
+    /// Admission or RBAC would refuse the restart.
+    Refused(String),
+}
+
+/// As `kubectl rollout restart`, but with a finer time, so that two within a second differ.
+pub async fn restart(cluster: &Cluster, stored: &Stored, dry_run: bool) -> Result<Stored> {
+    let mut patch = Json::Null;
+    *patch
+        .entry_at(stored.kind.template_keys())
+        .entry_at(&["metadata", "annotations"]) =
+        object! {"kubectl.kubernetes.io/restartedAt" => format!("{:.3}", jiff::Timestamp::now())};
+    let params = PatchParams {
+        dry_run,
+        field_manager: Some(FIELD_MANAGER.into()),
+        ..PatchParams::default()
+    };
+    Ok(Stored {
+        kind: stored.kind,
+        object: cluster
+            .merge(&stored.collection(), stored.name(), &params, &patch)
+            .await?,
+    })
+}
+
+/// Whether an earlier run made the last change to its template, and it is not healthy.
+pub fn is_unfinished(stored: &Stored) -> bool {
+    let managers = stored
+        .object
+        .at(&["metadata", "managedFields"])
+        .items()
+        .iter();
+    let of_template =
+        managers.filter(|entry| entry.at(&["fieldsV1", "f:spec", "f:template"]).is_set());
+    // Times are whole seconds in UTC, and a tie counts as ours.
+    let last = of_template
+        .map(|entry| {
+            (
+                entry.get("time").text(),
+                entry.get("manager").text() == FIELD_MANAGER,
+            )
+        })
+        .max();
+    last.is_some_and(|(_, is_ours)| is_ours) && health::of(stored) != Health::Healthy
+}
+
+/// `None` if there is nothing to do, or nothing for any of the policies in `only`.
+pub async fn step(cluster: &Cluster, stored: &Stored, only: &[String]) -> Result<Option<Step>> {
+    let before = stored.workload();
+    if stored.kind == Kind::Job || before.deleting {
+        return Ok(None);
+    }
+    let after = match restart(cluster, stored, true).await {
+        Ok(after) => after.workload(),
+        Err(error) => {
+            return match Refusal::code_of(&error) {
+                Some(Refusal::NOT_FOUND) => Ok(None),
+                Some(400 | Refusal::FORBIDDEN | 422) => Ok(Some(Step::Refused(error.to_string()))),
+                _ => Err(error.context(format!("cannot try a restart of {}", stored.title()))),
+            };
+        }
+    };
+    let changes = Change::between(stored.kind, &before.editable(), &after.editable());
+    let policies: BTreeSet<_> = changes.into_iter().map(|change| change.policy).collect();
+    let is_waiting = if only.is_empty() {
+        !policies.is_empty()
+            || Record::text_in(&before.template) != Record::text_in(&after.template)
+            || digest_in(&before.template).is_set() != digest_in(&after.template).is_set()
+    } else {
+        only.iter().any(|name| policies.contains(name))
+    };
+    Ok(match (is_waiting, obstacle(stored)) {
+        (true, Some(obstacle)) => Some(Step::Skip(obstacle)),
+        (true, None) => Some(Step::Restart(policies)),
+        (false, None) if is_unfinished(stored) => Some(Step::Await),
+        (false, _) => None,
+    })
+}
+
+fn obstacle(stored: &Stored) -> Option<&'static str> {
+    let spec = stored.object.get("spec");
+    if spec.get("paused").is_true() {
+        Some("it is paused")
+    } else {
+        (spec.at(&["updateStrategy", "type"]).text() == "OnDelete")
+            .then_some("its update strategy is OnDelete, so a restart would replace no pod")
+    }
+}

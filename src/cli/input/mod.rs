@@ -1,0 +1,11 @@
+//! What the commands read: files, flags and a live cluster.
+
+pub mod documents;
+pub mod flag_values;
+pub mod known;
+pub mod kustomize;
+pub mod live;
+pub mod manifests;
+pub mod offline;
+pub mod policy_files;
+pub mod sources;

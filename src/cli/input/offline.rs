@@ -1,0 +1,313 @@
+//! Admitting manifests without a cluster, by the server's own code.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Result, bail, ensure};
+use rayon::prelude::*;
+
+use super::documents::Object;
+use super::flag_values::{self, DEFAULT_NAMESPACE};
+use super::known::{self, Known};
+use super::{manifests, policy_files};
+use crate::admission::{self, Request, Verdict};
+use crate::cli::input::sources::{STDIN, Source};
+use crate::cli::report::output::{BAD, DOUBTFUL, Painter, name_of, note, printable, title};
+use crate::json::{Json, Text};
+use crate::model::facts::NAMESPACE_NAME_LABEL;
+use crate::model::{Kind, Violation, Workload, write_editable};
+use crate::policy::{Policy, PolicySet};
+
+#[derive(clap::Args)]
+pub struct Inputs {
+    /// A policy file or folder; may be repeated [default: the built-in policy]
+    #[arg(long, value_name = "PATH")]
+    pub policy: Vec<PathBuf>,
+    /// The namespace of objects that name none
+    #[arg(short, long, default_value = DEFAULT_NAMESPACE, value_parser = flag_values::namespace)]
+    pub namespace: String,
+    /// A label of the namespaces that have no Namespace document in the input; may be repeated
+    #[arg(long, value_name = "KEY=VALUE", value_parser = flag_values::label, value_delimiter = ',')]
+    pub namespace_label: Vec<(Text, Json)>,
+    /// Manifest files or folders, or - for standard input [default: standard input]
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+}
+
+impl Inputs {
+    pub fn read(&self) -> Result<Vec<Source>> {
+        let is_stdin = |path: &&PathBuf| *path == Path::new(STDIN);
+        let readers = self
+            .policy
+            .iter()
+            .chain(&self.paths)
+            .filter(is_stdin)
+            .count();
+        ensure!(
+            readers + usize::from(self.paths.is_empty()) <= 1,
+            "standard input can be read only once"
+        );
+        manifests::read(&self.paths)
+    }
+}
+
+/// What stands in for the cluster.
+pub struct Offline<'a> {
+    inputs: &'a Inputs,
+    pub policies: PolicySet,
+    pub facts: Known,
+}
+
+/// What became of one workload.
+pub struct Outcome<'a> {
+    pub object: &'a Object<'a>,
+    pub kind: Kind,
+    pub namespace: &'a str,
+    /// The whole object, if it changes.
+    pub changed: Option<Json>,
+    pub violations: Vec<Violation>,
+    pub warnings: Vec<String>,
+}
+
+impl<'a> Offline<'a> {
+    /// `configured` is a policy that came by another way than `--policy`.
+    pub fn new(inputs: &'a Inputs, objects: &[Object], configured: Option<Policy>) -> Result<Self> {
+        let mut policies = policy_files::load(&inputs.policy, &inputs.namespace)?;
+        policies.extend(configured.map(Arc::new));
+        if policies.is_empty() {
+            policies.push(Arc::new(Policy::built_in()?));
+        }
+        let mut offline = Offline {
+            inputs,
+            policies: PolicySet::new(policies),
+            facts: Known::now(),
+        };
+        offline.note_idle_policies(objects);
+        offline.learn_namespaces(objects);
+        note_misspelt_kinds(objects, "no policy was applied");
+        Ok(offline)
+    }
+
+    pub fn namespace_of<'o>(&self, object: &'o Object) -> &'o str
+    where
+        'a: 'o,
+    {
+        let own = object.value.at(&["metadata", "namespace"]).text();
+        if own.is_empty() {
+            &self.inputs.namespace
+        } else {
+            own
+        }
+    }
+
+    fn note_idle_policies(&self, objects: &[Object]) {
+        for object in objects
+            .iter()
+            .filter(|object| policy_files::is_policy(&object.value))
+        {
+            let name = object.value.get("metadata").name();
+            if self
+                .policies
+                .named(self.namespace_of(object), name)
+                .next()
+                .is_none()
+            {
+                note(&format!(
+                    "{}: policy {name} is not in force; name its file with --policy",
+                    object.place("")
+                ));
+            }
+        }
+    }
+
+    fn learn_namespaces(&mut self, objects: &[Object]) {
+        let is_namespace = |object: &&Object| {
+            object.kind() == "Namespace" && object.value.get("apiVersion").text() == "v1"
+        };
+        for object in objects.iter().filter(is_namespace) {
+            let metadata = object.value.get("metadata");
+            self.facts
+                .add_namespace(metadata.name(), metadata.get("labels").clone());
+        }
+        let workloads = objects
+            .iter()
+            .filter(|object| Kind::of(&object.value).is_some());
+        let mut unknown: BTreeSet<_> = workloads.map(|object| self.namespace_of(object)).collect();
+        unknown.retain(|name| !self.facts.has_namespace(name));
+        let given = Json::object(
+            self.inputs
+                .namespace_label
+                .iter()
+                .cloned()
+                .collect::<HashMap<_, _>>(),
+        );
+        for name in &unknown {
+            self.facts.add_namespace(name, given.clone());
+        }
+        let selective = self.policies.iter().find(|policy| {
+            policy
+                .matching
+                .namespace_selector
+                .keys()
+                .any(|key| key != NAMESPACE_NAME_LABEL)
+        });
+        if let Some(policy) = selective.filter(|_| given.is_empty()) {
+            for name in unknown {
+                note(&format!(
+                    "policy {} selects by namespace labels, and those of {name} are not known; \
+                     add its Namespace to the input or use --namespace-label",
+                    policy.name()
+                ));
+            }
+        }
+    }
+
+    /// The workloads among the objects, in their order.
+    pub fn admit_all<'o>(&'o self, objects: &'o [Object]) -> Result<Vec<Outcome<'o>>> {
+        let admit = |object: &'o Object| Some(self.admit(object, Kind::of(&object.value)?));
+        manifests::in_order(objects.par_iter().filter_map(admit))
+    }
+
+    fn admit<'o>(&'o self, object: &'o Object, kind: Kind) -> Result<Outcome<'o>> {
+        let namespace = self.namespace_of(object);
+        let mut outcome = Outcome {
+            object,
+            kind,
+            namespace,
+            changed: None,
+            violations: Vec::new(),
+            warnings: Vec::new(),
+        };
+        let Some(workload) = workload(object, kind)? else {
+            outcome.warnings.push(no_template(kind));
+            return Ok(outcome);
+        };
+        let (changed, verdict) =
+            self.create(Request::create(namespace, workload), &object.value)?;
+        Ok(Outcome {
+            changed,
+            violations: verdict.violations,
+            warnings: verdict.warnings,
+            ..outcome
+        })
+    }
+
+    /// Defaults and then rules, as a cluster would: the whole object if it changes, and both verdicts in one.
+    pub fn create(&self, mut request: Request, manifest: &Json) -> Result<(Option<Json>, Verdict)> {
+        let kind = request.object.kind;
+        let mut verdict =
+            admission::mutate(&request, &self.policies, &self.facts).map_err(known::lacking)?;
+        let changed = verdict.admitted.as_ref().map(|editable| {
+            let mut whole = manifest.clone();
+            write_editable(kind, editable, &mut whole);
+            request.object = Workload::manifest(kind, &whole);
+            whole
+        });
+        if verdict.is_allowed() {
+            let rules = admission::validate(&request, &self.policies, &self.facts)
+                .map_err(known::lacking)?;
+            verdict.violations = rules.violations;
+            verdict.tolerated.extend(rules.tolerated);
+            verdict.warnings.extend(rules.warnings);
+        }
+        Ok((changed, verdict))
+    }
+}
+
+pub fn note_misspelt_kinds(objects: &[Object], consequence: &str) {
+    for object in objects.iter().filter(|object| is_misspelt(&object.value)) {
+        let (place, api_version) = (object.place("kind"), object.value.get("apiVersion").text());
+        note(&format!(
+            "{place}: {api_version} has no kind {:?}, so {consequence}",
+            object.kind()
+        ));
+    }
+}
+
+/// Whether it looks like a workload or a list of a built-in group, but is none. Every other group has a dot.
+fn is_misspelt(object: &Json) -> bool {
+    let spec = object.get("spec");
+    let holds_pods = spec.get("template").is_set()
+        || spec.get("jobTemplate").is_set()
+        || object.get("items").is_array();
+    holds_pods
+        && !object.get("apiVersion").text().contains('.')
+        && Kind::of(object).is_none()
+        && !matches!(
+            object.get("kind").text(),
+            "ReplicaSet" | "ReplicationController"
+        )
+}
+
+pub fn no_template(kind: Kind) -> String {
+    format!(
+        "{}: there is none, so no policy was applied",
+        kind.template_field()
+    )
+}
+
+/// `None` if it has no pod template, as a patch may not.
+pub fn workload(object: &Object, kind: Kind) -> Result<Option<Workload<'static>>> {
+    let workload = Workload::manifest(kind, &object.value);
+    if workload.template.is_null() {
+        return Ok(None);
+    }
+    if !workload.has_sound_shape() {
+        let field = kind.template_field();
+        bail!(
+            "{}: {field}: metadata and spec must be mappings, and containers, initContainers and volumes \
+             lists of mappings",
+            object.place(field)
+        );
+    }
+    Ok(Some(workload))
+}
+
+impl Outcome<'_> {
+    pub fn is_allowed(&self) -> bool {
+        self.violations.is_empty()
+    }
+
+    pub fn title(&self) -> String {
+        title(self.kind, self.namespace, name_of(&self.object.value))
+    }
+
+    /// A line for each violation and warning, in the form that editors and CI systems link to the file.
+    fn findings(&self, painter: Painter) -> String {
+        let violations = self
+            .violations
+            .iter()
+            .map(|violation| (BAD, "error", violation.to_string()));
+        let warnings = self
+            .warnings
+            .iter()
+            .map(|warning| (DOUBTFUL, "warning", warning.clone()));
+        let seen = self.changed.as_ref().unwrap_or(&self.object.value);
+        let line = |(style, severity, finding): (_, &str, String)| {
+            let place = self
+                .object
+                .place_in(finding.split(": ").next().unwrap_or_default(), seen);
+            let finding = format!("{}: {finding}", self.title());
+            format!(
+                "{}: {}: {}\n",
+                printable(&place),
+                painter.paint(style, severity),
+                printable(&finding)
+            )
+        };
+        violations.chain(warnings).map(line).collect()
+    }
+}
+
+pub fn findings(outcomes: &[Outcome], painter: Painter) -> String {
+    outcomes
+        .par_iter()
+        .map(|outcome| outcome.findings(painter))
+        .collect()
+}
+
+pub fn status(outcomes: &[Outcome]) -> ExitCode {
+    crate::cli::status(outcomes.iter().all(Outcome::is_allowed))
+}

@@ -1,0 +1,263 @@
+//! Values that are each valid, but together make the API server or the kubelet refuse a pod, or break it.
+//!
+//! A clash names the places involved and takes no side; if none of them is ours, it is not our concern.
+
+mod mounts;
+mod ports;
+mod resources;
+mod security;
+
+use serde::Deserialize;
+
+use crate::json::Json;
+use crate::k8s::pod::{self, Container};
+use crate::k8s::selector::Selector;
+use crate::k8s::shape::{self, ONLY_WHILE_RUNNING};
+use crate::model::Workload;
+use crate::model::path::{self, METADATA, Path, TEMPLATE};
+
+pub struct Clash {
+    pub places: Vec<Path>,
+    pub reason: String,
+}
+
+pub struct Subject<'a> {
+    pub workload: &'a Workload<'a>,
+    pub template: &'a Json,
+    /// The template without our additions.
+    pub author: &'a Json,
+    /// The names of the fields that we filled in the pod spec, its metadata or a container. `None`: all is ours.
+    pub filled: Option<&'a [&'a str]>,
+    /// The containers that we added.
+    pub added: &'a [&'a Json],
+}
+
+struct Search<'a> {
+    subject: &'a Subject<'a>,
+    pod: &'a Json,
+    found: Vec<Clash>,
+}
+
+pub fn find(subject: &Subject) -> Vec<Clash> {
+    let mut search = Search {
+        subject,
+        pod: subject.template.get("spec"),
+        found: Vec::new(),
+    };
+    let in_added = subject
+        .added
+        .iter()
+        .flat_map(|container| container.members())
+        .filter(|(_, value)| !value.is_empty());
+    let fields = subject.filled.map(|filled| {
+        filled
+            .iter()
+            .copied()
+            .chain(in_added.map(|(field, _)| field.as_str()))
+    });
+    let concerns = fields.map_or(ALL, |fields| {
+        fields.fold(0, |all, field| all | concerns(field))
+    });
+    let checks: [(u8, Check); 8] = [
+        (OTHER, Search::pod_fields),
+        (OTHER, Search::selector),
+        (OTHER, Search::lifecycles),
+        (NAMES, Search::names),
+        (MOUNTS, Search::mounts),
+        (PORTS, Search::ports),
+        (RESOURCES, Search::resources),
+        (SECURITY, Search::security),
+    ];
+    checks
+        .iter()
+        .filter(|(concern, _)| concerns & concern != 0)
+        .for_each(|(_, check)| check(&mut search));
+    search.found
+}
+
+type Check<'a> = fn(&mut Search<'a>);
+
+const NAMES: u8 = 1;
+const MOUNTS: u8 = 2;
+const PORTS: u8 = 4;
+const RESOURCES: u8 = 8;
+const SECURITY: u8 = 16;
+const OTHER: u8 = 32;
+const ALL: u8 = u8::MAX;
+
+/// The checks that filling a field calls for. Only the common fields are spared any.
+fn concerns(field: &str) -> u8 {
+    match field {
+        "name"
+        | "image"
+        | "imagePullPolicy"
+        | "terminationMessagePath"
+        | "terminationMessagePolicy" => 0,
+        "env" | "args" | "command" => 0,
+        "containers" | "initContainers" => NAMES,
+        "volumes" | "volumeMounts" => MOUNTS,
+        "ports" => PORTS,
+        "resources" => RESOURCES | SECURITY,
+        "securityContext" => SECURITY,
+        _ => ALL,
+    }
+}
+
+fn at_pod(steps: &[&str]) -> Path {
+    path::in_pod(steps)
+}
+
+fn at(container: Container, steps: &[&str]) -> Path {
+    path::in_pod(&[&[container.list, container.name()], steps].concat())
+}
+
+impl<'a> Search<'a> {
+    fn report(&mut self, places: impl Into<Vec<Path>>, reason: impl Into<String>) {
+        self.found.push(Clash {
+            places: places.into(),
+            reason: reason.into(),
+        });
+    }
+
+    fn filled(&self, fields: &[&str]) -> bool {
+        self.subject
+            .filled
+            .is_none_or(|filled| fields.iter().any(|field| filled.contains(field)))
+    }
+
+    /// The containers that we added, and all others too if we filled one of these fields anywhere.
+    fn containers_touched(&self, fields: &[&str]) -> impl Iterator<Item = Container<'a>> + use<'a> {
+        let (all, added) = (self.filled(fields), self.subject.added);
+        pod::containers(self.pod).filter(move |container| {
+            all || added.iter().any(|ours| std::ptr::eq(*ours, container.json))
+        })
+    }
+
+    fn pod_fields(&mut self) {
+        let pod = self.pod;
+        if pod.get("dnsPolicy").text() == "None" && pod.at(&["dnsConfig", "nameservers"]).is_empty()
+        {
+            self.report(
+                [at_pod(&["dnsPolicy"])],
+                "dnsPolicy None needs dnsConfig.nameservers",
+            );
+        }
+        let kind = self.subject.workload.kind;
+        if self.filled(&["activeDeadlineSeconds"]) && !kind.runs_to_completion() {
+            self.report(
+                [at_pod(&["activeDeadlineSeconds"])],
+                format!("a {kind} cannot have a deadline"),
+            );
+        }
+        if self.filled(&["restartPolicy"]) && pod.get("restartPolicy").is_set() {
+            let restarts = pod.get("restartPolicy").text() == "Always";
+            if restarts == kind.runs_to_completion() {
+                self.report(
+                    [at_pod(&["restartPolicy"])],
+                    format!("a {kind} cannot have this restartPolicy"),
+                );
+            }
+        }
+        const EXCLUSIVE: [(&str, &str); 6] = [
+            ("hostPID", "shareProcessNamespace"),
+            ("nodeName", "schedulingGates"),
+            ("priority", "priorityClassName"),
+            ("overhead", "runtimeClassName"),
+            ("hostnameOverride", "hostNetwork"),
+            ("hostnameOverride", "setHostnameAsFQDN"),
+        ];
+        for (one, other) in EXCLUSIVE {
+            if self.filled(&[one, other]) && !pod.get(one).is_zero() && !pod.get(other).is_zero() {
+                self.report(
+                    [at_pod(&[one]), at_pod(&[other])],
+                    format!("{one} and {other} do not go together"),
+                );
+            }
+        }
+    }
+
+    fn selector(&mut self) {
+        let selector = &self.subject.workload.selector;
+        if !self.filled(&["labels"]) || selector.get("matchExpressions").is_empty() {
+            return;
+        }
+        let labels = self.subject.template.at(&[METADATA, "labels"]);
+        let requirements = Selector::deserialize(selector.to_value())
+            .unwrap_or_default()
+            .match_expressions;
+        for requirement in requirements
+            .iter()
+            .filter(|requirement| !requirement.holds(labels))
+        {
+            let label = [TEMPLATE, METADATA, "labels", &requirement.key]
+                .map(Into::into)
+                .to_vec();
+            self.report(
+                [label],
+                "the workload's selector would no longer match its pods",
+            );
+        }
+    }
+
+    fn lifecycles(&mut self) {
+        const GRACE: &str = "terminationGracePeriodSeconds";
+        for container in self.containers_touched(&[&ONLY_WHILE_RUNNING[..], &[GRACE]].concat()) {
+            for field in ONLY_WHILE_RUNNING
+                .into_iter()
+                .filter(|field| !container.keeps_running() && !container.get(field).is_empty())
+            {
+                self.report(
+                    [at(container, &[field])],
+                    format!("an init container cannot have a {field}"),
+                );
+            }
+            for hook in shape::HOOKS {
+                let sleep = container
+                    .json
+                    .at(&["lifecycle", hook, "sleep", "seconds"])
+                    .as_i64();
+                if sleep.is_some_and(|sleep| sleep > self.pod.get(GRACE).as_i64().unwrap_or(30)) {
+                    let places = [at(container, &["lifecycle", hook]), at_pod(&[GRACE])];
+                    self.report(
+                        places,
+                        format!(
+                            "the {hook} sleep of {:?} would outlast the grace period",
+                            container.name()
+                        ),
+                    );
+                }
+            }
+            let resizes = container.get("resizePolicy").items();
+            if resizes
+                .iter()
+                .any(|resize| resize.get("restartPolicy").text() == "RestartContainer")
+                && self.pod.get("restartPolicy").text() == "Never"
+            {
+                self.report(
+                    [at(container, &["resizePolicy"])],
+                    "a pod that never restarts cannot restart on a resize",
+                );
+            }
+        }
+    }
+
+    fn names(&mut self) {
+        for container in self.containers_touched(&[]) {
+            let other_list = if container.list == "containers" {
+                "initContainers"
+            } else {
+                "containers"
+            };
+            if self.pod.get(other_list).named(container.name()).is_set() {
+                let places = [
+                    at(container, &["name"]),
+                    at_pod(&[other_list, container.name(), "name"]),
+                ];
+                self.report(
+                    places,
+                    format!("two containers would be called {:?}", container.name()),
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! Requests and limits.
+
+use super::{Search, at, at_pod};
+use crate::json::{Json, NULL};
+use crate::k8s::pod::{self, Container};
+use crate::k8s::quantity::Quantity;
+use crate::model::path::Path;
+
+fn amount(resources: &Json, side: &str, name: &str) -> Option<i128> {
+    Quantity::of(resources.get(side).get(name))
+        .ok()
+        .map(Quantity::nanos)
+}
+
+/// The last `-Xmx` among JVM flags.
+fn max_heap(flags: &str) -> Option<Quantity> {
+    let size = flags.rsplit_once("-Xmx")?.1.split_whitespace().next()?;
+    let binary = if size.ends_with(|c: char| c.is_ascii_alphabetic()) {
+        "i"
+    } else {
+        ""
+    };
+    format!("{}{binary}", size.to_ascii_uppercase())
+        .parse()
+        .ok()
+}
+
+impl Search<'_> {
+    pub(super) fn resources(&mut self) {
+        let author = self.subject.author.get("spec");
+        let all = self.filled(&["resources"]);
+        for (container, original) in
+            with_originals(self.pod, author).filter(|(_, original)| all || original.is_null())
+        {
+            let resources = container.get("resources");
+            self.pair(resources, original.get("resources"), &|steps| {
+                at(container, &[&["resources"], steps].concat())
+            });
+            self.heap(container);
+            for claim in resources.get("claims").items() {
+                if self.pod.get("resourceClaims").named(claim.name()).is_null() {
+                    let place = at(container, &["resources", "claims", claim.name()]);
+                    self.report(
+                        [place],
+                        format!("the pod has no resource claim {:?}", claim.name()),
+                    );
+                }
+            }
+        }
+        let resources = self.pod.get("resources");
+        if !resources.is_empty() {
+            self.pair(resources, author.get("resources"), &|steps| {
+                at_pod(&[&["resources"], steps].concat())
+            });
+            for side in ["requests", "limits"] {
+                for (name, _) in resources.get(side).members() {
+                    self.pod_budget(resources, side, name);
+                }
+            }
+        }
+    }
+
+    /// A JVM that may grow past the memory limit is killed when it does.
+    fn heap(&mut self, container: Container) {
+        let Some(limit) = amount(container.get("resources"), "limits", "memory") else {
+            return;
+        };
+        for variable in container.get("env").items() {
+            if max_heap(variable.get("value").text()).is_some_and(|heap| heap.nanos() > limit) {
+                let places = [
+                    at(container, &["env", variable.name()]),
+                    at(container, &["resources", "limits", "memory"]),
+                ];
+                self.report(
+                    places,
+                    format!(
+                        "the memory limit would be below the heap in {}",
+                        variable.name()
+                    ),
+                );
+            }
+        }
+    }
+
+    fn pair(&mut self, resources: &Json, authors: &Json, place: &dyn Fn(&[&str]) -> Path) {
+        let names = || {
+            ["requests", "limits"].into_iter().flat_map(|side| {
+                resources
+                    .get(side)
+                    .members()
+                    .iter()
+                    .map(move |(name, _)| (side, name))
+            })
+        };
+        if names().all(|(_, name)| name != "cpu" && name != "memory") {
+            for (side, name) in names().filter(|(_, name)| name.starts_with("hugepages-")) {
+                self.report(
+                    [place(&[side, name])],
+                    "huge pages need cpu or memory beside them",
+                );
+            }
+        }
+        for (name, _) in resources.get("requests").members() {
+            let (request, limit) = (
+                amount(resources, "requests", name),
+                amount(resources, "limits", name),
+            );
+            let both = || [place(&["requests", name]), place(&["limits", name])];
+            if authors.get("limits").get(name).is_set()
+                && authors.get("requests").get(name).is_null()
+            {
+                self.report(
+                    [place(&["requests", name])],
+                    "the author set a limit, which Kubernetes uses as the request",
+                );
+            } else if request
+                .zip(limit)
+                .is_some_and(|(request, limit)| request > limit)
+            {
+                self.report(both(), format!("the {name} request would exceed its limit"));
+            } else if request != limit
+                && (name.starts_with("hugepages-")
+                    || name.contains('/') && !name.contains("kubernetes.io/"))
+            {
+                self.report(both(), format!("{name} needs a limit equal to its request"));
+            }
+        }
+    }
+
+    /// Pod-level resources must cover the containers'.
+    fn pod_budget(&mut self, budget: &Json, side: &str, name: &str) {
+        let Some(most) = amount(budget, side, name) else {
+            return;
+        };
+        let pod_place = at_pod(&["resources", side, name]);
+        let (mut running, mut peak) = (0_i128, 0_i128);
+        let (mut filled, mut added) = (Vec::new(), Vec::new());
+        for (container, original) in with_originals(self.pod, self.subject.author.get("spec")) {
+            let resources = container.get("resources");
+            let limit = amount(resources, "limits", name);
+            if side == "limits" && limit.is_some_and(|limit| limit > most) {
+                let places = [
+                    pod_place.clone(),
+                    at(container, &["resources", "limits", name]),
+                ];
+                self.report(
+                    places,
+                    format!("a container's {name} limit would exceed the pod's"),
+                );
+            }
+            let Some(request) = amount(resources, "requests", name).or(limit) else {
+                continue;
+            };
+            let from = if resources.get("requests").get(name).is_set() {
+                "requests"
+            } else {
+                "limits"
+            };
+            if original.at(&["resources", from, name]).is_null() {
+                let ours = if original.is_set() {
+                    &mut filled
+                } else {
+                    &mut added
+                };
+                ours.push(at(container, &["resources", from, name]));
+            }
+            peak = peak.max(running.saturating_add(request));
+            if container.keeps_running() {
+                running = running.saturating_add(request);
+            }
+        }
+        if peak > most {
+            let reason =
+                format!("the containers would ask for more {name} than the pod's {side} allow");
+            // All fills give way at once, since a round for each would take quadratic time. Sidecars go last.
+            if filled.is_empty() {
+                added.push(pod_place);
+                return self.report(added, reason);
+            }
+            filled
+                .into_iter()
+                .for_each(|place| self.report([pod_place.clone(), place], &reason));
+        }
+    }
+}
+
+/// Each container, with the author's version of it; null for one of ours.
+fn with_originals<'a>(
+    pod: &'a Json,
+    author: &'a Json,
+) -> impl Iterator<Item = (Container<'a>, &'a Json)> {
+    let mut authors = pod::containers(author).peekable();
+    pod::containers(pod).map(move |container| {
+        (
+            container,
+            authors
+                .next_if(|original| original.name() == container.name())
+                .map_or(&NULL, |found| found.json),
+        )
+    })
+}

@@ -1,0 +1,300 @@
+//! The one merge. It only fills: it never changes or removes what is there.
+
+use super::{Fill, Merge, Note, Outcome, Rank, policy_name};
+use crate::engine::record;
+use crate::json::{Json, NULL, Text};
+use crate::k8s::api_defaults;
+use crate::k8s::shape::{self, List};
+
+/// Fields of a container's security context that override the pod's.
+const INHERITED: [&str; 6] = [
+    "runAsUser",
+    "runAsGroup",
+    "runAsNonRoot",
+    "seccompProfile",
+    "appArmorProfile",
+    "seLinuxOptions",
+];
+
+impl Merge<'_> {
+    pub(super) fn note(&mut self, outcome: Outcome, reason: impl Into<String>) {
+        if outcome != Outcome::Preceded || self.setting.explains {
+            self.notes.push(Note {
+                path: self.path.clone(),
+                policy: self.policy.clone(),
+                outcome,
+                reason: reason.into(),
+            });
+        }
+    }
+
+    /// Merges the members of `want` into `node`. `author` is the same place in the author's part.
+    pub(super) fn fields(&mut self, node: &mut Json, author: &Json, want: &Json) {
+        let was_absent = node.is_null();
+        if !was_absent && !node.is_object() {
+            return;
+        }
+        let filled_before = self.fills.len();
+
+        let members = node.members_mut();
+        for (key, wanted) in want.members() {
+            let existing = members.iter().position(|(name, _)| name == key);
+            let mut fresh = Json::Null;
+            let child = existing.map_or(&mut fresh, |index| &mut members[index].1);
+            self.path.push(key.clone());
+            match List::of(key).filter(|_| wanted.is_array()) {
+                Some(list) => self.items(list, child, author, wanted),
+                None if wanted.is_object() && !shape::is_whole(key) => {
+                    self.fields(child, author.get(key), wanted)
+                }
+                None => self.member(key, child, author, wanted),
+            }
+            self.path.pop();
+            if fresh.is_set() {
+                members.push((key.clone(), fresh));
+            }
+        }
+        if was_absent && members.is_empty() {
+            *node = Json::Null;
+        } else if author.is_object() && author.is_empty() && self.fills.len() > filled_before {
+            let keeps_shape = self
+                .path
+                .last()
+                .is_some_and(|field| shape::is_optional_group(field));
+            if keeps_shape && !api_defaults::is_always_stored(&self.path) {
+                self.were_empty.push(self.path.clone());
+            }
+        }
+    }
+
+    /// `holder` is the author's object that has, or would have, this member.
+    fn member(&mut self, key: &str, node: &mut Json, holder: &Json, wanted: &Json) {
+        let authors = holder.get(key);
+        let is_free = if is_given(authors) {
+            // Only a field at its API default can look set without being so.
+            *node == *authors && self.is_unset_default(key, authors, holder, wanted)
+        } else if self.is_spoken_for(key, holder) {
+            self.note(Outcome::Preceded, "the author set it");
+            false
+        } else {
+            self.storage_allows(wanted) && self.is_vacant(node, wanted)
+        };
+        if is_free && !self.would_shadow(key, wanted) && self.fill(wanted) {
+            *node = wanted.clone();
+        }
+    }
+
+    fn is_vacant(&mut self, node: &Json, wanted: &Json) -> bool {
+        if is_given(node) && node != wanted {
+            self.note(Outcome::Preceded, "an earlier policy set it");
+        }
+        !is_given(node)
+    }
+
+    /// Whether the author set this field in a way that does not show in the field itself.
+    fn is_spoken_for(&self, key: &str, holder: &Json) -> bool {
+        match key {
+            "serviceAccount" => is_given(holder.get("serviceAccountName")),
+            "serviceAccountName" => is_given(holder.get("serviceAccount")),
+            _ => api_defaults::hides_false(key) && self.manifest_sets_own_value(),
+        }
+    }
+
+    fn manifest_sets_own_value(&self) -> bool {
+        self.setting.manifest.sets(&self.path) && !self.setting.manifest.is_rendered()
+    }
+
+    fn is_unset_default(&mut self, key: &str, value: &Json, holder: &Json, wanted: &Json) -> bool {
+        let manifest = self.setting.manifest;
+        let at_default =
+            api_defaults::of(key, holder.get("image")).is_some_and(|default| default == *value);
+        if !at_default || manifest.sets(&self.path) {
+            if value != wanted {
+                self.note(Outcome::Preceded, "the author set it");
+            }
+            return false;
+        }
+        if self.rank <= Rank::Blueprint || manifest.is_visible() {
+            // An earlier policy may have filled the very same value.
+            return self.replaced.insert(self.path.clone());
+        }
+        if value != wanted {
+            self.note(
+                Outcome::StoodBack,
+                "it has its API default, which the author may have set; use kubectl apply",
+            );
+        }
+        false
+    }
+
+    fn would_shadow(&mut self, key: &str, wanted: &Json) -> bool {
+        let on_container =
+            self.path.len() == 6 && self.path[4] == "securityContext" && INHERITED.contains(&key);
+        let shadows = on_container && self.rank != Rank::Kept && {
+            let inherited = self.outranking.get(key);
+            inherited.is_set() && inherited != wanted
+        };
+        if shadows {
+            self.note(Outcome::StoodBack, "it would override the pod's own value");
+        }
+        shadows
+    }
+
+    /// `holder` is the author's object that has, or would have, this list.
+    fn items(&mut self, list: List, node: &mut Json, holder: &Json, want: &Json) {
+        if node.is_set() && !node.is_array() {
+            return;
+        }
+        let field = self.path[self.path.len() - 1].clone();
+        let authors = holder.get(&field).items();
+        let mut hint = 0;
+        for wanted in want.items() {
+            let key = list.key(wanted);
+            let found = list.position(node.items(), &key, hint);
+            self.path.push(key.into());
+            // Our items are all before or all after the author's.
+            let ours = node.items().len().saturating_sub(authors.len());
+            if let Some(index) = found {
+                hint = index + 1;
+                let original = index
+                    .checked_sub(if list.ours_first { ours } else { 0 })
+                    .and_then(|at| authors.get(at));
+                if shape::is_container_list(&field) {
+                    self.fields(
+                        &mut node.items_mut()[index],
+                        original.unwrap_or(&NULL),
+                        wanted,
+                    );
+                } else {
+                    self.yield_to(&field, &node.items()[index], original.is_some(), wanted);
+                }
+            } else if let Some(item) = self.new_item(&field, holder, wanted) {
+                let items = node.items_mut();
+                items.insert(if list.ours_first { ours } else { items.len() }, item);
+            }
+            self.path.pop();
+        }
+    }
+
+    fn yield_to(&mut self, field: &str, existing: &Json, is_authors: bool, wanted: &Json) {
+        // Something else of ours may count on a volume or mount, so giving up one is worth a warning.
+        let matters = matches!(field, "volumes" | "volumeMounts");
+        let differs = || {
+            let mut stored = existing.clone();
+            api_defaults::as_stored(field, &mut stored).is_err()
+                || stored.digest() != wanted.digest()
+        };
+        if (matters || self.setting.explains) && differs() {
+            let outcome = if matters {
+                Outcome::StoodBack
+            } else {
+                Outcome::Preceded
+            };
+            self.note(
+                outcome,
+                if is_authors {
+                    "the author has their own"
+                } else {
+                    "an earlier policy set it"
+                },
+            );
+        }
+    }
+
+    fn new_item(&mut self, field: &str, holder: &Json, wanted: &Json) -> Option<Json> {
+        let mut item = wanted.clone();
+        let is_container = shape::is_container_list(field);
+        if is_container {
+            api_defaults::complete_container(&mut item);
+            self.align_with_storage(&mut item);
+        }
+        if !self.storage_allows(&item) || !self.fill(&item) {
+            return None;
+        }
+        if is_container {
+            self.added.push((item.name().into(), self.rank));
+        } else if field == "env" && may_import(holder, item.name()) {
+            self.note(
+                Outcome::Filled,
+                "it overrides any value of this name from the container's envFrom",
+            );
+        }
+        if field == "env"
+            && let Some(name) = later_reference(holder, &item)
+        {
+            self.note(
+                Outcome::Filled,
+                format!(
+                    "its $({name}) stays unexpanded, since the author's variables come after it"
+                ),
+            );
+        }
+        Some(item)
+    }
+
+    /// Books a fill at the current path, unless that is sealed or clashed before.
+    fn fill(&mut self, value: &Json) -> bool {
+        if self.rank != Rank::Kept
+            && let Some((_, sealer)) = self
+                .sealed
+                .iter()
+                .find(|(sealed, _)| self.path.starts_with(sealed))
+        {
+            // A namespace's own blueprint must not turn a cluster's default off unseen.
+            let is_outranked = self.rank == Rank::Cluster && policy_name(sealer) != sealer.as_str();
+            self.note(
+                if is_outranked {
+                    Outcome::StoodBack
+                } else {
+                    Outcome::Preceded
+                },
+                "the blueprint decides it",
+            );
+            return false;
+        }
+        if !self.withheld.is_empty()
+            && let Some(reason) = self.withheld.get(&(self.policy.clone(), self.path.clone()))
+        {
+            self.note(Outcome::StoodBack, reason);
+            return false;
+        }
+        // A container's digest is taken last, since later builders add to it.
+        let digest = if record::is_container(&self.path) {
+            0
+        } else {
+            record::digest(value)
+        };
+        self.fills.push(Fill {
+            path: self.path.clone(),
+            policy: Text::clone(&self.policy),
+            rank: self.rank,
+            digest,
+        });
+        true
+    }
+}
+
+/// The API server drops an empty string or list, so in a file these count as unset too.
+fn is_given(value: &Json) -> bool {
+    value.is_set() && value.as_str() != Some("") && !(value.is_array() && value.is_empty())
+}
+
+fn may_import(container: &Json, variable: &str) -> bool {
+    container
+        .get("envFrom")
+        .items()
+        .iter()
+        .any(|source| variable.starts_with(source.get("prefix").text()))
+}
+
+/// A variable of the author's container that ours refers to. The kubelet expands only earlier ones.
+fn later_reference<'a>(container: &Json, variable: &'a Json) -> Option<&'a str> {
+    let pieces = variable
+        .get("value")
+        .text()
+        .split("$$")
+        .flat_map(|piece| piece.split("$(").skip(1));
+    pieces
+        .filter_map(|piece| Some(piece.split_once(')')?.0))
+        .find(|name| container.get("env").named(name).is_set())
+}

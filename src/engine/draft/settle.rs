@@ -1,0 +1,155 @@
+//! Runs the builders until nothing that they add clashes, and writes the record.
+//!
+//! The merge is optimistic. Its result is checked once, as a whole; if something clashes, the weakest fill
+//! involved is withheld and the builders run again, so that each of them sees the pod as it will really be.
+
+use std::collections::BTreeMap;
+
+use super::{Draft, Fill, Note, Setting, Withheld};
+use crate::engine::clash::{self, Subject};
+use crate::engine::record::{self, Record};
+use crate::json::{Json, Text};
+use crate::k8s::pod;
+use crate::model::Violation;
+use crate::model::facts::Need;
+use crate::model::path::{self, METADATA, TEMPLATE};
+
+pub struct Built {
+    /// With the record, if anything was added.
+    pub editable: Json,
+    pub notes: Vec<Note>,
+    pub violations: Vec<Violation>,
+    /// A fact that a builder asked for in vain.
+    pub need: Option<Need>,
+}
+
+pub fn settle(setting: &Setting, build: impl Fn(&mut Draft)) -> Built {
+    let mut withheld = Withheld::new();
+    loop {
+        let mut draft = Draft::new(setting, &withheld);
+        draft.keep_held_ids();
+        build(&mut draft);
+        draft.keep_held_mounts();
+        let blamed = draft.blame();
+        if blamed.is_empty() {
+            return draft.finish();
+        }
+        // A withheld fill is never made again, so the rounds end.
+        withheld.extend(blamed);
+    }
+}
+
+impl Draft<'_> {
+    fn blame(&self) -> Withheld {
+        let (merge, mut blamed) = (&self.merge, self.non_root_without_user());
+        if merge.fills.is_empty() {
+            return blamed;
+        }
+        let mut fields: Vec<&str> = Vec::new();
+        for fill in &merge.fills {
+            let field = fill
+                .path
+                .get(if record::is_in_container(&fill.path) {
+                    4
+                } else {
+                    2
+                })
+                .map_or("", Text::as_str);
+            if !fields.contains(&field) {
+                fields.push(field);
+            }
+        }
+        let is_added =
+            |container: &&Json| merge.added.iter().any(|(name, _)| name == container.name());
+        let added: Vec<_> = pod::containers(self.pod())
+            .map(|container| container.json)
+            .filter(is_added)
+            .collect();
+        let clashes = clash::find(&Subject {
+            workload: merge.setting.workload,
+            template: self.template(),
+            author: merge.setting.author.get(TEMPLATE),
+            filled: Some(&fields),
+            added: &added,
+        });
+        if clashes.is_empty() {
+            return blamed;
+        }
+        let by_path: BTreeMap<&[Text], usize> = merge
+            .fills
+            .iter()
+            .enumerate()
+            .map(|(i, fill)| (&fill.path[..], i))
+            .collect();
+        for clash in clashes {
+            let involved = clash.places.iter().flat_map(|place| {
+                let around = (1..place.len()).filter_map(|length| by_path.get(&place[..length]));
+                let within = by_path
+                    .range(&place[..]..)
+                    .take_while(|(path, _)| path.starts_with(place));
+                around.chain(within.map(|(_, index)| index))
+            });
+            if let Some(&index) = involved.max_by_key(|&&index| (merge.fills[index].rank, index)) {
+                let fill = &merge.fills[index];
+                blamed
+                    .entry((fill.policy.clone(), fill.path.clone()))
+                    .or_insert(clash.reason);
+            }
+        }
+        blamed
+    }
+
+    fn finish(mut self) -> Built {
+        let merge = self.merge;
+        if !merge.fills.is_empty() {
+            let owners: Vec<_> = merge
+                .fills
+                .iter()
+                .filter(|fill| record::is_container(&fill.path))
+                .collect();
+            let owner_of = |fill: &Fill| {
+                owners
+                    .iter()
+                    .find(|owner| fill.path.len() > 4 && fill.path.starts_with(&owner.path))
+                    .map(|owner| &owner.policy)
+            };
+            // What a policy adds to a container of its own is recorded with that.
+            let fills = || {
+                merge
+                    .fills
+                    .iter()
+                    .filter(|fill| owner_of(fill) != Some(&fill.policy))
+            };
+            let mut policies: Vec<Text> = Vec::new();
+            for fill in fills() {
+                if let Err(index) = policies.binary_search(&fill.policy) {
+                    policies.insert(index, fill.policy.clone());
+                }
+            }
+            let mut record = Record::new(policies, self.blueprint);
+            for fill in fills() {
+                let whole = record::is_container(&fill.path)
+                    .then(|| path::find(&self.editable, &fill.path));
+                record.add(
+                    &fill.path,
+                    &fill.policy,
+                    whole.map_or(fill.digest, record::digest),
+                    owner_of(fill).is_some(),
+                );
+            }
+            merge
+                .were_empty
+                .iter()
+                .for_each(|path| record.mark_was_empty(path));
+            self.editable
+                .entry_at(&[TEMPLATE, METADATA, "annotations"])
+                .set(record::ANNOTATION, record.encode());
+        }
+        Built {
+            editable: self.editable,
+            notes: merge.notes,
+            violations: self.violations,
+            need: self.need,
+        }
+    }
+}

@@ -1,0 +1,269 @@
+//! The record: what we added to a workload, and for which policy.
+//!
+//! It is JSON in a pod template annotation, and mirrors the editable with list items named by key:
+//!
+//! ```json
+//! {"v":1,"by":["platform"],"set":{"template":{"spec":{"containers":{"log-shipper":"8d0e21fa"}}}}}
+//! ```
+//!
+//! A leaf is the digest of the value that we set, followed by `:n` unless its policy is the first in `by`.
+
+mod codec;
+mod withdraw;
+
+use serde::{Deserialize, Serialize};
+
+use crate::json::{Json, Text};
+use crate::k8s::pod;
+use crate::k8s::shape::{self, List};
+use crate::model::path::{METADATA, Path, TEMPLATE};
+pub use withdraw::{Claims, NoClaims, Withdrawal};
+
+pub const ANNOTATION: &str = "fitout.dev/applied";
+const VERSION: u32 = 1;
+/// The key that marks an object which the author had written empty, so that withdrawing leaves it in place.
+const WAS_EMPTY: &str = ".";
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Record {
+    #[serde(rename = "v")]
+    version: u32,
+    /// Policy ids, sorted.
+    #[serde(rename = "by")]
+    policies: Vec<Text>,
+    /// The id of the policy whose blueprint filled the template.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blueprint: Option<Text>,
+    #[serde(rename = "set")]
+    root: Node,
+    /// What one policy added inside another's container.
+    #[serde(rename = "in", default, skip_serializing_if = "Option::is_none")]
+    inner: Option<Node>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Node {
+    Ours {
+        policy: usize,
+        digest: u32,
+    },
+    WasEmpty,
+    /// Sorted by key.
+    Branch(Vec<(Text, Node)>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Unreadable;
+
+/// One thing that we added and that is still as we left it.
+#[derive(Clone, Debug)]
+pub struct Addition {
+    pub path: Path,
+    pub value: Json,
+    pub policy: Text,
+}
+
+/// The digest as the record keeps it.
+pub(super) fn digest(value: &Json) -> u32 {
+    value.digest() as u32
+}
+
+impl Node {
+    fn children(&self) -> &[(Text, Node)] {
+        if let Node::Branch(children) = self {
+            children
+        } else {
+            &[]
+        }
+    }
+
+    fn child(&self, key: &str) -> Option<&Node> {
+        let children = self.children();
+        children
+            .binary_search_by(|(name, _)| name.as_str().cmp(key))
+            .ok()
+            .map(|index| &children[index].1)
+    }
+
+    fn insert(&mut self, path: &[Text], leaf: Node) {
+        let (Node::Branch(children), [key, rest @ ..]) = (self, path) else {
+            return;
+        };
+        let index = children
+            .binary_search_by(|(name, _)| name.cmp(key))
+            .unwrap_or_else(|index| {
+                children.insert(index, (key.clone(), Node::Branch(Vec::new())));
+                index
+            });
+        if rest.is_empty() {
+            children[index].1 = leaf;
+        } else {
+            children[index].1.insert(rest, leaf);
+        }
+    }
+
+    /// Calls `visit` with each leaf that has a value in `node`, in the order of `node`.
+    fn walk(
+        &self,
+        node: &Json,
+        path: &mut Path,
+        visit: &mut impl FnMut(&[Text], &Json, usize, u32),
+    ) {
+        if let Node::Ours { policy, digest } = self {
+            return visit(path, node, *policy, *digest);
+        }
+        let list = path.last().and_then(|field| List::of(field));
+        let items = node
+            .items()
+            .iter()
+            .filter_map(|item| Some((list?.key(item), item)));
+        for (key, value) in items.chain(
+            node.members()
+                .iter()
+                .map(|(key, value)| (key.as_str().into(), value)),
+        ) {
+            if let Some(child) = self.child(&key) {
+                path.push(key.into());
+                child.walk(value, path, visit);
+                path.pop();
+            }
+        }
+    }
+}
+
+impl Record {
+    /// `policies` must be sorted and hold every id that is added later.
+    pub(super) fn new(policies: Vec<Text>, blueprint: Option<Text>) -> Record {
+        Record {
+            version: VERSION,
+            policies,
+            blueprint,
+            root: Node::Branch(Vec::new()),
+            inner: None,
+        }
+    }
+
+    pub(super) fn add(&mut self, path: &[Text], policy: &Text, digest: u32, is_inner: bool) {
+        let policy = self.policies.binary_search(policy).unwrap_or_default();
+
+        let root = if is_inner {
+            self.inner.get_or_insert(Node::Branch(Vec::new()))
+        } else {
+            &mut self.root
+        };
+        root.insert(path, Node::Ours { policy, digest });
+    }
+
+    pub(super) fn mark_was_empty(&mut self, path: &[Text]) {
+        self.root
+            .insert(&[path, &[WAS_EMPTY.into()]].concat(), Node::WasEmpty);
+    }
+
+    /// The annotation of a pod template, or null.
+    pub fn text_in(template: &Json) -> &Json {
+        template.at(&[METADATA, "annotations", ANNOTATION])
+    }
+
+    /// The record of a pod template, if it has one.
+    pub fn read(template: &Json) -> Option<Result<Record, Unreadable>> {
+        let text = Record::text_in(template);
+        text.is_set().then(|| text.text().parse())
+    }
+
+    pub fn policies(&self) -> &[Text] {
+        &self.policies
+    }
+
+    /// The names of the containers that we added.
+    pub fn containers(&self) -> impl Iterator<Item = &Text> {
+        pod::CONTAINER_LISTS
+            .into_iter()
+            .flat_map(|list| self.items(list))
+    }
+
+    /// The keys of the items that we added to a list of the pod spec.
+    pub fn items(&self, list: &str) -> impl Iterator<Item = &Text> {
+        let list = [TEMPLATE, "spec", list]
+            .iter()
+            .try_fold(&self.root, |node, key| node.child(key));
+        list.into_iter()
+            .flat_map(Node::children)
+            .filter(|(_, node)| matches!(node, Node::Ours { .. }))
+            .map(|(key, _)| key)
+    }
+
+    /// What is ours in `editable`, in its order.
+    pub fn additions(&self, editable: &Json) -> Vec<Addition> {
+        let mut additions = Vec::new();
+        self.root.walk(
+            editable,
+            &mut Vec::new(),
+            &mut |path, value, policy, recorded| {
+                if let Some(policy) = self.policies.get(policy)
+                    && (is_container(path) || digest(value) == recorded)
+                {
+                    additions.push(Addition {
+                        path: path.to_vec(),
+                        value: value.clone(),
+                        policy: policy.clone(),
+                    });
+                }
+            },
+        );
+        additions
+    }
+
+    /// Like [`Record::additions`], but with what one policy added inside another's container listed apart.
+    pub fn additions_by_policy(&self, editable: &Json) -> Vec<Addition> {
+        let Some(inner) = self.inner.clone() else {
+            return self.additions(editable);
+        };
+        let (inner, mut outer) = (
+            Record {
+                root: inner,
+                ..self.clone()
+            },
+            editable.clone(),
+        );
+        Withdrawal::new(&NoClaims, &Json::Null).run(&inner, &mut outer);
+        [self.additions(&outer), inner.additions(editable)].concat()
+    }
+
+    /// Whether `incoming` lacks something that we added to `stored` and that no merging client would drop: the
+    /// sign of a replace. Clients do drop maps and atomic lists whole, and the author's containers with our fields.
+    pub fn is_missing_from(&self, incoming: &Json, stored: &Json) -> bool {
+        let mut present = std::collections::HashSet::new();
+        self.root
+            .walk(incoming, &mut Vec::new(), &mut |path, _, _, _| {
+                present.extend([path.to_vec()])
+            });
+        let names: std::collections::HashSet<_> = pod::containers(incoming.at(&[TEMPLATE, "spec"]))
+            .map(|container| container.name())
+            .collect();
+        self.additions(stored).iter().any(|Addition { path, .. }| {
+            let dropped_whole = path
+                .iter()
+                .any(|field| field == METADATA || shape::is_atomic(field));
+            let container_gone = is_in_container(path) && !names.contains(path[3].as_str());
+            !present.contains(path) && !dropped_whole && !container_gone
+        })
+    }
+}
+
+/// What is ours in an editable, by its own record.
+pub fn additions(editable: &Json) -> Vec<Addition> {
+    let record = Record::read(editable.get(TEMPLATE)).and_then(Result::ok);
+    record
+        .map(|record| record.additions(editable))
+        .unwrap_or_default()
+}
+
+/// Whether the path leads to a field of a container.
+pub fn is_in_container(path: &[Text]) -> bool {
+    path.len() > 4 && is_container(&path[..4])
+}
+
+/// Whether the path is that of a whole container.
+pub fn is_container(path: &[Text]) -> bool {
+    matches!(path, [_, _, list, _] if shape::is_container_list(list))
+}

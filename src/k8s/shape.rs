@@ -1,0 +1,164 @@
+//! How Kubernetes structures a pod template: list keys, one-of groups and what is whole.
+//!
+//! Field names decide alone. Users' own keys (labels, say) only ever hold strings, so they cannot be mistaken.
+
+use std::borrow::Cow;
+
+use crate::json::Json;
+
+/// A list whose items have an identity.
+#[derive(Clone, Copy)]
+pub struct List {
+    identity: Identity,
+    /// Our items go before the author's.
+    pub ours_first: bool,
+    atomic: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Identity {
+    Field(&'static str),
+    MountPath,
+    Port,
+    Toleration,
+    Value,
+}
+
+impl List {
+    pub fn of(field: &str) -> Option<List> {
+        let list = |identity, ours_first, atomic| {
+            Some(List {
+                identity,
+                ours_first,
+                atomic,
+            })
+        };
+        match field {
+            // The author may refer to our variables, and rely on our native sidecars having started.
+            "env" | "initContainers" => list(Identity::Field("name"), true, false),
+            "containers" | "volumes" | "imagePullSecrets" | "schedulingGates"
+            | "resourceClaims" | "claims" => list(Identity::Field("name"), false, false),
+            "volumeMounts" => list(Identity::MountPath, false, false),
+            "volumeDevices" => list(Identity::Field("devicePath"), false, false),
+            "ports" => list(Identity::Port, false, false),
+            "hostAliases" => list(Identity::Field("ip"), false, false),
+            "topologySpreadConstraints" => list(Identity::Field("topologyKey"), false, false),
+            "ownerReferences" => list(Identity::Field("uid"), false, false),
+            "tolerations" => list(Identity::Toleration, false, true),
+            "sysctls" | "options" => list(Identity::Field("name"), false, true),
+            "resizePolicy" => list(Identity::Field("resourceName"), false, true),
+            "readinessGates" => list(Identity::Field("conditionType"), false, true),
+            "drop" => list(Identity::Value, false, true),
+            _ => None,
+        }
+    }
+
+    /// An item's identity, as the record and warnings spell it.
+    pub fn key(self, item: &Json) -> Cow<'_, str> {
+        match self.identity {
+            Identity::Field(field) => item.get(field).text().into(),
+            Identity::MountPath => mount_path(item).into(),
+            Identity::Value => item.text().into(),
+            Identity::Port => {
+                let protocol = item.get("protocol").as_str().unwrap_or("TCP");
+                format!(
+                    "{}/{protocol}",
+                    item.get("containerPort").as_i64().unwrap_or_default()
+                )
+                .into()
+            }
+            Identity::Toleration => {
+                format!("{}:{}", item.get("key").text(), item.get("effect").text()).into()
+            }
+        }
+    }
+
+    /// The index of the item with this key. The search starts at `hint` and wraps around.
+    pub fn position(self, items: &[Json], key: &str, hint: usize) -> Option<usize> {
+        let hint = hint.min(items.len());
+        (hint..items.len())
+            .chain(0..hint)
+            .find(|&index| self.key(&items[index]) == key)
+    }
+}
+
+/// `/etc/certs/` and `/etc/certs` pass validation side by side, but one would hide the other.
+pub fn mount_path(mount: &Json) -> &str {
+    mount.get("mountPath").text().trim_end_matches('/')
+}
+
+/// What server-side apply replaces whole. `managedFields` does not name its parts.
+pub fn is_atomic(field: &str) -> bool {
+    matches!(
+        field,
+        "fieldRef"
+            | "resourceFieldRef"
+            | "configMapKeyRef"
+            | "secretKeyRef"
+            | "fileKeyRef"
+            | "secretRef"
+    ) || matches!(
+        field,
+        "nodeSelector" | "labelSelector" | "requiredDuringSchedulingIgnoredDuringExecution"
+    ) || List::of(field).is_some_and(|list| list.atomic)
+}
+
+pub fn is_container_list(field: &str) -> bool {
+    matches!(field, "containers" | "initContainers")
+}
+
+pub const PROBES: [&str; 3] = ["livenessProbe", "readinessProbe", "startupProbe"];
+/// Container fields that a plain init container cannot have.
+pub const ONLY_WHILE_RUNNING: [&str; 5] = [
+    "livenessProbe",
+    "readinessProbe",
+    "startupProbe",
+    "lifecycle",
+    "resizePolicy",
+];
+pub const HOOKS: [&str; 2] = ["postStart", "preStop"];
+pub const HANDLERS: [&str; 5] = ["exec", "httpGet", "tcpSocket", "grpc", "sleep"];
+
+/// An object that is filled whole or not at all. So are all list items but containers, and all other lists.
+pub fn is_whole(field: &str) -> bool {
+    matches!(
+        field,
+        "affinity" | "seccompProfile" | "appArmorProfile" | "seLinuxOptions" | "os"
+    ) || PROBES.contains(&field)
+        || HOOKS.contains(&field)
+}
+
+/// Whether `member` of a `field` (or of one of its items) excludes its fellows.
+pub fn is_one_of(field: &str, member: &str) -> bool {
+    match field {
+        "env" => matches!(member, "value" | "valueFrom"),
+        "valueFrom" => true,
+        "volumes" => member != "name",
+        _ => (PROBES.contains(&field) || HOOKS.contains(&field)) && HANDLERS.contains(&member),
+    }
+}
+
+/// An object that means the same empty as absent. `emptyDir` does not.
+pub fn is_optional_group(field: &str) -> bool {
+    matches!(
+        field,
+        "securityContext"
+            | "capabilities"
+            | "windowsOptions"
+            | "lifecycle"
+            | "dnsConfig"
+            | "resources"
+    )
+}
+
+/// A map with the user's own keys.
+pub fn is_map(field: &str) -> bool {
+    matches!(
+        field,
+        "labels" | "annotations" | "nodeSelector" | "matchLabels" | "volumeAttributes" | "options"
+    ) || is_resource_list(field)
+}
+
+pub fn is_resource_list(field: &str) -> bool {
+    matches!(field, "requests" | "limits" | "overhead")
+}
