@@ -19,7 +19,7 @@ test-system: tools ## Run the tests that need nginx and java on PATH
 	cargo test --locked --no-fail-fast --tests -- --ignored nginx jvm
 
 demo: tools ## Show defaults, a sidecar upgrade and a rejection on a throwaway control plane
-	@cargo test --locked --quiet --test demo -- --nocapture
+	@cargo test --locked --quiet --test api -- --nocapture demo::
 
 e2e-tools: tools
 	@scripts/provision minio mc
@@ -43,8 +43,8 @@ fuzz: ## Fuzz the parsers; needs cargo-fuzz
 
 lint: ## Check formatting, clippy, shell scripts and licences; needs shellcheck
 	@scripts/provision cargo-deny
-	cargo fmt --check
+	cargo fmt --all --check
 	cargo check --locked
-	cargo clippy --locked --all-targets -- --deny warnings
+	cargo clippy --locked --workspace --all-targets -- --deny warnings
 	git grep -lE '^#!.*(/| )(ba)?sh$$' -- ':!*.md' ':!*.rs' | xargs shellcheck
 	cargo deny check licenses bans

@@ -2,14 +2,10 @@
 //!
 //! Every Secret is read by a workload, and every workload waits for a new sidecar: the most work for both.
 
-#[path = "../tests/support/mod.rs"]
-mod support;
-
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-
 use support::{ControlPlane, Fitout, collection, wait_until};
 
 const WORKLOADS: usize = 5_000;

@@ -3,7 +3,7 @@
 use std::process::Stdio;
 use std::time::Instant;
 
-use crate::support::{self, Scratch};
+use support::Scratch;
 
 pub fn report() {
     let read = |file| {

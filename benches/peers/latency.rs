@@ -3,10 +3,10 @@
 use std::time::Instant;
 
 use serde_json::json;
+use support::ControlPlane;
 
 use crate::recording::{LARGE, TYPICAL, workload};
 use crate::registering::{by_service, by_url, create_service, register};
-use crate::support::{self, ControlPlane};
 use crate::{quantile, servers};
 
 pub const API_SERVER_FLAGS: [&str; 2] = [

@@ -49,7 +49,7 @@ pub fn rate(target: &Target, reviews: &[Review], duration: Duration) -> f64 {
             .with_no_client_auth(),
     ));
 
-    crate::support::run(
+    support::run(
         Command::new("taskset").args(["-pc", "1", &std::process::id().to_string()]),
         "",
     )

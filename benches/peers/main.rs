@@ -10,8 +10,6 @@ mod recording;
 mod registering;
 mod servers;
 mod soak;
-#[path = "../../tests/support/mod.rs"]
-mod support;
 mod throughput;
 
 use support::ControlPlane;

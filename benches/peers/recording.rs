@@ -2,9 +2,9 @@
 
 use fitout::json::Json;
 use serde_json::{Value, json};
+use support::{ControlPlane, Fitout};
 
 use crate::registering::{by_url, register};
-use crate::support::{self, ControlPlane, Fitout};
 use crate::{handlers, servers};
 
 pub const TYPICAL: &str = "kuma--kuma-default-ingress";

@@ -4,8 +4,7 @@ use std::net::SocketAddr;
 
 use base64::prelude::*;
 use serde_json::{Value, json};
-
-use crate::support::ControlPlane;
+use support::ControlPlane;
 
 /// The name that a server behind [`by_service`] must have in its certificate.
 pub const SERVICE_HOST: &str = "webhook.default.svc";

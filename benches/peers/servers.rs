@@ -4,8 +4,9 @@ use std::net::{SocketAddr, TcpListener};
 use std::process::Command;
 use std::time::Instant;
 
+use support::{Client, Fitout, Process, Scratch, eventually};
+
 use crate::registering::SERVICE_HOST;
-use crate::support::{self, Client, Fitout, Process, Scratch, eventually};
 
 /// The load comes from core 1.
 fn on_core_0(program: impl AsRef<std::ffi::OsStr>) -> Command {

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
+use support::Fitout;
+
 use crate::load::{Target, rate};
 use crate::recording::Case;
 use crate::servers::{self, Peer};
-use crate::support::Fitout;
 
 const ROUNDS: usize = 5;
 const ROUND: Duration = Duration::from_millis(600);

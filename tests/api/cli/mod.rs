@@ -1,0 +1,7 @@
+//! The commands that read or change a cluster, run as users run them.
+
+mod eject;
+mod explain;
+mod live;
+mod plan;
+mod rollout;

@@ -1,0 +1,7 @@
+//! The image and the chart with running pods. `make e2e` runs these one at a time, since each installs the chart.
+
+mod cluster;
+mod install;
+mod jobs;
+mod minio;
+mod rollout;

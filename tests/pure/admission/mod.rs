@@ -1,0 +1,12 @@
+//! Decisions through the wire format, with no cluster. Every patch is applied by the json-patch crate.
+
+mod builders;
+mod clashes;
+mod generated;
+mod loading;
+mod matching;
+mod properties;
+mod review;
+mod security;
+mod updates;
+mod wire;

@@ -1,0 +1,129 @@
+//! What the chart renders.
+
+use fitout::cli::input::documents;
+use serde_json::{Value, json};
+use support::chart::{chart, render, template};
+
+fn of_kind<'a>(objects: &'a [Value], kind: &'a str) -> impl Iterator<Item = &'a Value> {
+    objects.iter().filter(move |object| {
+        object["kind"]
+            .as_str()
+            .is_some_and(|own| own.ends_with(kind))
+    })
+}
+
+fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], |items| items)
+}
+
+/// The resources that the two workload webhooks are registered for.
+fn registered(values: Value) -> Vec<Value> {
+    let objects = render(values);
+    let rules: Vec<_> = of_kind(&objects, "WebhookConfiguration")
+        .map(|found| &found["webhooks"][0]["rules"])
+        .collect();
+    assert_eq!(rules[0], rules[1]);
+    items(rules[0])
+        .iter()
+        .flat_map(|rule| items(&rule["resources"]))
+        .cloned()
+        .collect()
+}
+
+/// Who may do what to Secrets: the role's namespace, the verbs and the names.
+fn secret_rights(values: Value) -> Vec<Value> {
+    let objects = render(values);
+    let rules = of_kind(&objects, "Role")
+        .flat_map(|role| items(&role["rules"]).iter().map(move |rule| (role, rule)));
+    let on_secrets =
+        rules.filter(|(_, rule)| items(&rule["resources"]).contains(&json!("secrets")));
+    on_secrets
+        .map(|(role, rule)| {
+            json!([
+                role["metadata"]["namespace"],
+                rule["verbs"],
+                rule["resourceNames"]
+            ])
+        })
+        .collect()
+}
+
+#[test]
+fn both_webhooks_fail_closed_on_writes_of_two_kinds_outside_our_own_and_the_system_namespace() {
+    let objects = render(json!({}));
+    let configurations: Vec<_> = of_kind(&objects, "WebhookConfiguration").collect();
+    for configuration in &configurations {
+        let webhook = &configuration["webhooks"][0];
+        assert_eq!(configuration["metadata"]["name"], "zzz-fitout");
+        assert_eq!(
+            (&webhook["failurePolicy"], &webhook["timeoutSeconds"]),
+            (&json!("Fail"), &json!(5))
+        );
+        assert_eq!(
+            webhook["rules"][0]["operations"],
+            json!(["CREATE", "UPDATE"])
+        );
+        let excluded = json!({"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": ["kube-system", "own"]});
+        assert_eq!(
+            webhook["namespaceSelector"],
+            json!({"matchExpressions": [excluded]})
+        );
+        assert!(webhook["clientConfig"]["caBundle"].is_null());
+    }
+    assert_eq!(
+        configurations[0]["webhooks"][0]["reinvocationPolicy"],
+        "Never"
+    );
+    assert_eq!(registered(json!({})), ["deployments", "statefulsets"]);
+    let all = json!({"webhook": {"extraKinds": ["Job", "DaemonSet", "CronJob"]}});
+    assert_eq!(
+        registered(all),
+        [
+            "deployments",
+            "statefulsets",
+            "daemonsets",
+            "cronjobs",
+            "jobs"
+        ]
+    );
+    assert_eq!(render(json!({})), objects, "rendering is repeatable");
+}
+
+#[test]
+fn only_the_options_that_need_them_grant_rights_over_other_peoples_secrets() {
+    let own = [
+        json!(["own", ["create"], null]),
+        json!(["own", ["list", "watch", "update"], ["fitout-tls"]]),
+    ];
+    assert_eq!(secret_rights(json!({})), own);
+    assert!(secret_rights(json!({"certificates": {"source": "certManager"}})).is_empty());
+    let added = |values| {
+        secret_rights(values)
+            .into_iter()
+            .filter(|right| !own.contains(right))
+            .map(|mut right| right[0].take())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(
+        added(json!({"companions": {"namespaces": ["a", "123"]}})),
+        ["a", "123"]
+    );
+    assert_eq!(
+        added(json!({"restartOnChange": {"enabled": true}})),
+        [Value::Null]
+    );
+}
+
+#[test]
+fn a_wrong_value_is_refused_by_name() {
+    template(&json!({"replicaCount": 3})).fails_with("replicaCount");
+    template(&json!({"webhook": {"extraKinds": ["Pod"]}})).fails_with("extraKinds");
+    template(&json!({"certificates": {"source": "existing"}})).fails_with("certificates.existing.");
+}
+
+#[test]
+fn the_charts_version_is_the_crates() {
+    let chart =
+        documents::parse(&std::fs::read_to_string(chart() + "/Chart.yaml").unwrap()).unwrap();
+    assert_eq!(chart[0].get("appVersion").text(), env!("CARGO_PKG_VERSION"));
+}

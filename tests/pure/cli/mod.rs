@@ -1,0 +1,10 @@
+//! The commands on files, run as users run them, beside real kubectl, kustomize and Helm.
+
+mod check;
+mod eject;
+mod explain;
+mod inputs;
+mod integrations;
+mod policy_files;
+mod render;
+mod yaml;

@@ -1,0 +1,10 @@
+//! Tests that need no API server. Some run the fitout binary, or kubectl, Helm and kustomize on files.
+
+mod admission;
+mod blueprints;
+mod chart;
+mod cli;
+mod generated;
+mod layout;
+mod rules;
+mod server;

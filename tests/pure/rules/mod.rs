@@ -1,0 +1,4 @@
+//! The rules: their verdicts and their messages.
+
+mod settings;
+mod updates;

@@ -1,0 +1,29 @@
+//! The Helm chart, rendered without a cluster.
+
+use fitout::cli::input::documents;
+use serde_json::Value;
+
+use crate::{Clients, Output, ROOT};
+
+pub fn chart() -> String {
+    format!("{ROOT}/charts/fitout")
+}
+
+pub fn template(values: &Value) -> Output {
+    let clients = Clients::new("/dev/null");
+    let values = clients.home.write("values.json", values.to_string());
+    clients.helm(&[
+        "template",
+        "fitout",
+        &chart(),
+        "-n",
+        "own",
+        "--values",
+        &values.to_string_lossy(),
+    ])
+}
+
+pub fn render(values: Value) -> Vec<Value> {
+    let objects = documents::parse(&template(&values).ok().stdout).expect("the chart renders YAML");
+    objects.iter().map(|object| object.to_value()).collect()
+}
