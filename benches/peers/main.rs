@@ -1,4 +1,4 @@
-//! fitout beside its peers, on one job. `cargo bench --bench peers [-- SECTION...]` prints Markdown tables.
+//! fitout beside its peers, on one job. `cargo bench --profile dist --bench peers [-- SECTION...]` prints Markdown tables.
 //!
 //! Sections: `latency`, `throughput`, `policies`, `startup` and `files`; `soak` runs only when named.
 
