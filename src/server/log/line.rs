@@ -1,4 +1,7 @@
-//! One event as one line. tracing-subscriber's own formatters would take a tenth of a review's time.
+//! One event as one line.
+//!
+//! We format it ourselves because JSON, the chart's default, takes 0.26 µs a line here and 1.09 µs in
+//! tracing-subscriber, a difference of 3% of a typical review.
 
 use std::fmt::{self, Write};
 
