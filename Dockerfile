@@ -10,8 +10,8 @@ RUN --mount=type=cache,target=/usr/local/cargo/registry \
     --mount=type=cache,target=/var/cache/fitout,sharing=locked \
     touch src/lib.rs src/main.rs \
     && RUSTFLAGS='-C target-feature=+crt-static -C link-arg=-Wl,-z,pack-relative-relocs' \
-       cargo build --release --locked --target host-tuple --target-dir /var/cache/fitout \
-    && cp /var/cache/fitout/*/release/fitout /fitout
+       cargo build --profile dist --locked --target host-tuple --target-dir /var/cache/fitout \
+    && cp /var/cache/fitout/*/dist/fitout /fitout
 
 FROM scratch
 LABEL org.opencontainers.image.title=fitout org.opencontainers.image.licenses=Apache-2.0

@@ -30,13 +30,13 @@ e2e: e2e-tools ## Test the image and the chart on a disposable cluster: make e2e
 
 bench: tools ## Compare speed with OPA and others, and time each decision
 	@scripts/provision opa
-	cargo bench --locked --bench peers --bench decisions
+	cargo bench --locked --profile dist --bench peers --bench decisions
 
 bench-scale: tools ## Measure memory and plan with 5,000 workloads and 20,000 Secrets
-	cargo bench --locked --bench scale
+	cargo bench --locked --profile dist --bench scale
 
 soak: tools ## Keep the server under load while policies and certificates change
-	cargo bench --locked --bench peers -- soak
+	cargo bench --locked --profile dist --bench peers -- soak
 
 fuzz: ## Fuzz the parsers; needs cargo-fuzz
 	fuzz/run
