@@ -9,15 +9,15 @@ use fitout::admission::wire::{self, Review, Subject};
 use fitout::admission::{Phase, decide};
 use fitout::cli::input::{documents, policy_files};
 use fitout::json::Json;
-use fitout::model::facts::Offline;
-use fitout::model::{Kind, Workload};
+use fitout::model::facts::NoCluster;
+use fitout::model::{Kind, Warning, Workload};
 use fitout::policy::{Policy, PolicySet};
 use fitout::{array, object};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-const FACTS: Offline = Offline(jiff::Timestamp::UNIX_EPOCH);
+const FACTS: NoCluster = NoCluster::at(jiff::Timestamp::UNIX_EPOCH);
 
 fn document(text: &str) -> Json {
     documents::parse(text).expect("YAML").remove(0)
@@ -80,7 +80,7 @@ fn create_and_update(phase: Phase, object: &Json, policies: &PolicySet) -> [f64;
         verdict
             .warnings
             .iter()
-            .all(|warning| !warning.starts_with("no defaults were made"))
+            .all(|warning| *warning != Warning::AnnotationsTooLarge)
     );
     if let Some(admitted) = &verdict.admitted {
         fitout::model::write_editable(kind, admitted, &mut stored);

@@ -4,6 +4,7 @@
 //! serves the binary, its tests and its benchmarks, and is no stable API.
 
 pub mod admission;
+pub mod assess;
 pub mod blueprints;
 pub mod builders;
 pub mod cli;

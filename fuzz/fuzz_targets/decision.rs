@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use fitout::admission::{Phase, Request, Verdict, decide, wire};
 use fitout::cli::input::documents;
 use fitout::engine::patch;
-use fitout::model::facts::Offline;
+use fitout::model::facts::NoCluster;
 use fitout::model::write_editable;
 use fitout::object;
 use fitout::policy::{Policy, PolicySet};
@@ -27,7 +27,7 @@ pub fn check(request: &Request) -> Verdict {
             phase,
             request,
             &POLICIES,
-            &Offline(jiff::Timestamp::UNIX_EPOCH),
+            &NoCluster::at(jiff::Timestamp::UNIX_EPOCH),
         )
         .unwrap();
         wire::answer("uid", Some(request), &verdict);

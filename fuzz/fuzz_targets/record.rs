@@ -16,9 +16,9 @@ static STORED: LazyLock<Json> = LazyLock::new(|| {
             .remove(0);
     let verdict = decision::check(&Request::create(
         "shop",
-        Workload::manifest(Kind::Deployment, &object),
+        Workload::manifest(Kind::DEPLOYMENT, &object),
     ));
-    write_editable(Kind::Deployment, &verdict.admitted.unwrap(), &mut object);
+    write_editable(Kind::DEPLOYMENT, &verdict.admitted.unwrap(), &mut object);
     object
 });
 
@@ -31,7 +31,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         .entry_at(&["spec", "template", "metadata", "annotations"])
         .set(ANNOTATION, text);
     let [stored, forged] =
-        [&*STORED, &forged].map(|object| Workload::stored(Kind::Deployment, object));
+        [&*STORED, &forged].map(|object| Workload::stored(Kind::DEPLOYMENT, object));
     for old in [None, Some(stored), Some(forged.clone())] {
         decision::check(&Request {
             old,

@@ -2,17 +2,20 @@
 
 mod authorship;
 mod build;
+mod forecast;
 mod mutate;
+mod requested;
 mod validate;
 mod verdict;
 pub mod wire;
 
+pub use mutate::{mutate, restarting_policy};
+
 use crate::json::Text;
 use crate::model::Workload;
-use crate::model::facts::{Facts, Need};
+use crate::model::facts::{FactSource, Facts, Needs};
 use crate::policy::PolicySet;
 pub use authorship::authors_part;
-pub use mutate::{defaulting_policies, mutate};
 pub use validate::validate;
 pub use verdict::Verdict;
 
@@ -30,7 +33,7 @@ pub struct Request<'a> {
     pub field_manager: Text,
     /// The review's `userInfo`, unparsed.
     pub user: Option<&'a str>,
-    /// Also note the defaults that the author or another policy got to first.
+    /// Whether to also note the defaults that the author or another policy got to first.
     pub explains: bool,
 }
 
@@ -55,15 +58,53 @@ impl<'a> Request<'a> {
     }
 }
 
-/// The verdict, or the first fact that is still needed for it.
+impl Phase {
+    /// The name of its route, and its label in the metrics.
+    pub fn name(self) -> &'static str {
+        match self {
+            Phase::Mutate => "mutate",
+            Phase::Validate => "validate",
+        }
+    }
+
+    pub fn verdict(self, request: &Request, policies: &PolicySet, facts: &Facts) -> Verdict {
+        match self {
+            Phase::Mutate => mutate(request, policies, facts),
+            Phase::Validate => validate(request, policies, facts),
+        }
+    }
+}
+
+/// Defaults and then rules, as a cluster runs them: the workload as it would be stored, and both verdicts in one.
+pub fn admit<'a>(
+    request: Request<'a>,
+    policies: &PolicySet,
+    facts: &Facts,
+) -> (Workload<'a>, Verdict) {
+    let mut verdict = mutate(&request, policies, facts);
+    let request = match &verdict.admitted {
+        Some(editable) => Request {
+            object: request.object.with_editable(editable),
+            ..request
+        },
+        None => request,
+    };
+    if verdict.is_allowed() {
+        let rules = validate(&request, policies, facts);
+        verdict.violations = rules.violations;
+        verdict.warnings.extend(rules.warnings);
+    }
+    (request.object, verdict)
+}
+
+/// One phase's verdict from the facts at hand, or all the facts that it still needs.
 pub fn decide(
     phase: Phase,
     request: &Request,
     policies: &PolicySet,
-    facts: &dyn Facts,
-) -> Result<Verdict, Need> {
-    match phase {
-        Phase::Mutate => mutate(request, policies, facts),
-        Phase::Validate => validate(request, policies, facts),
-    }
+    source: &dyn FactSource,
+) -> Result<Verdict, Needs> {
+    Facts::decide(source, &request.namespace, |facts| {
+        phase.verdict(request, policies, facts)
+    })
 }

@@ -1,205 +1,205 @@
 //! `/mutate`: withdraw what we added, then either keep the stored template or add today's defaults.
 
-use super::authorship::Parts;
+use std::cell::LazyCell;
+use std::collections::HashSet;
+
+use super::authorship::SplitWorkload;
 use super::build::Build;
-use super::{Request, Verdict};
-use crate::builders::ownership::{foreign_controller, is_controlled_by_cron_job};
-use crate::builders::restart_on_change::{self, digest_in};
-use crate::engine::draft::{Built, Held, Setting, policy_name};
+use super::{Request, Verdict, forecast};
+use crate::builders::restart_on_change::{self, Restarts, digest_in};
+use crate::engine::draft::{Built, DraftInputs, StorageLock};
 use crate::engine::manifest::Manifest;
 use crate::json::{Json, MemberIndex, Text};
-use crate::model::facts::{Facts, Need};
+use crate::model::facts::Facts;
 use crate::model::path::{METADATA, TEMPLATE};
-use crate::model::{Kind, Violation, Workload};
-use crate::policy::matching::{Candidate, SKIP, USE};
+use crate::model::{Kind, Tolerance, Violation, ViolationId, Warning, Workload, owners};
+use crate::policy::matching::Candidate;
 use crate::policy::{Policy, PolicySet};
 
 /// The API server's limit on the keys and values of one object's annotations.
 const ANNOTATION_BYTES: usize = 256 << 10;
 
-/// The policies whose defaults are for this workload, in order of precedence, Warn mode too.
-pub fn defaulting_policies<'p>(
-    workload: &Workload,
-    candidate: Candidate,
+pub fn mutate(request: &Request, policies: &PolicySet, facts: &Facts) -> Verdict {
+    let manifest = Manifest::new(&request.object, &request.field_manager);
+    match Mutation::new(request, &manifest, policies, facts) {
+        Some(mutation) => mutation.verdict(),
+        None => Verdict::default(),
+    }
+}
+
+/// The editable of an admitted workload, had the policies in Warn mode been enforced.
+pub(super) fn foresee(request: &Request, policies: &PolicySet, facts: &Facts) -> Option<Json> {
+    let manifest = Manifest::new(&request.object, &request.field_manager);
+    let mutation = Mutation::new(request, &manifest, policies, facts)
+        .filter(|mutation| !mutation.is_fixed())?;
+    // The record of a new workload was written a moment ago, and shows no restore.
+    let storage = mutation
+        .storage_lock(&request.object)
+        .filter(|lock| request.old.is_some() || lock.has_ids());
+    let foresee = |build: &Build| build.as_if_enforced(&mutation.matching).editable;
+    Some(mutation.with_build(
+        &request.object,
+        &mutation.incoming.author,
+        storage.as_ref(),
+        foresee,
+    ))
+}
+
+/// The enforced policy whose `restartOnChange` is for a stored workload.
+pub fn restarting_policy<'p>(
+    stored: &Workload,
     policies: &'p PolicySet,
-    facts: &dyn Facts,
-) -> Result<Vec<&'p Policy>, Need> {
-    let is_owned = foreign_controller(&workload.owner_references).is_some();
-    let mut matching = policies.matching(candidate, facts)?;
-    matching.retain(|policy| {
-        policy.has_defaults() && (!is_owned || policy.matching.include_operator_owned)
-    });
-    Ok(matching)
+    facts: &Facts,
+) -> Option<&'p Policy> {
+    let author = SplitWorkload::stored(stored).author;
+    restarting(&policies.defaulting(Candidate::new(stored, &author), facts))
 }
 
-pub fn mutate(request: &Request, policies: &PolicySet, facts: &dyn Facts) -> Result<Verdict, Need> {
-    let object = &request.object;
-    let controller = foreign_controller(&object.owner_references);
-    // A CronJob's template already has its defaults.
-    let from_cron_job =
-        object.kind == Kind::Job && is_controlled_by_cron_job(&object.owner_references);
-    if from_cron_job || !object.has_sound_shape() {
-        return Ok(Verdict::default());
-    }
-    let manifest = Manifest::new(object, &request.field_manager);
-    let mut stored = request.old.as_ref().map(Parts::stored);
-    let mut incoming =
-        Parts::incoming(object, &manifest, request.old.as_ref().zip(stored.as_ref()));
-    let matching = defaulting_policies(
-        object,
-        Candidate::new(object, &request.namespace, &incoming.author),
-        policies,
-        facts,
-    )?;
-    if controller.is_some() && matching.is_empty() && stored.is_none() {
-        return Ok(Verdict::default());
-    }
-    adopt_unrecorded_containers(&matching, &mut incoming, stored.as_mut());
-    Mutation {
-        request,
-        policies,
-        facts,
-        manifest: &manifest,
-        incoming: &incoming,
-        stored: stored.as_ref(),
-        matching,
-    }
-    .decide()
+fn restarting<'p>(matching: &[&'p Policy]) -> Option<&'p Policy> {
+    matching
+        .iter()
+        .copied()
+        .find(|policy| policy.is_enforced() && policy.restarts.is_some())
 }
 
-/// An unreadable record is never a reason to deny: containers with injected names are then ours.
-fn adopt_unrecorded_containers(
-    matching: &[&Policy],
-    incoming: &mut Parts,
-    stored: Option<&mut Parts>,
-) {
-    if !incoming.is_unreadable() && !stored.as_ref().is_some_and(|stored| stored.is_unreadable()) {
-        return;
-    }
-    let enforced = || matching.iter().filter(|policy| policy.is_enforced());
-    let mut names: Vec<Text> = enforced()
-        .flat_map(|policy| policy.injected.clone())
-        .collect();
-    names.extend(
-        enforced()
-            .filter_map(|policy| policy.blueprint.as_ref())
-            .flat_map(|blueprint| blueprint.container_names()),
-    );
-    match stored {
-        Some(stored) if stored.is_unreadable() => stored.disown_containers(&names),
-        Some(stored) => names.retain(|name| !stored.declares_container(name)),
-        None => {}
-    }
-    incoming.disown_containers(&names);
-}
-
-struct Mutation<'a> {
-    request: &'a Request<'a>,
-    policies: &'a PolicySet,
-    facts: &'a dyn Facts,
+/// One request to `/mutate`, taken apart.
+pub(super) struct Mutation<'a> {
+    pub request: &'a Request<'a>,
+    pub policies: &'a PolicySet,
+    pub facts: &'a Facts<'a>,
     manifest: &'a Manifest<'a>,
-    incoming: &'a Parts,
-    stored: Option<&'a Parts>,
-    matching: Vec<&'a Policy>,
+    pub incoming: SplitWorkload,
+    pub stored: Option<SplitWorkload>,
+    /// The policies that have defaults for the workload, those in Warn mode too.
+    pub matching: Vec<&'a Policy>,
 }
 
-impl Mutation<'_> {
-    fn decide(&self) -> Result<Verdict, Need> {
-        let (object, incoming) = (&self.request.object, self.incoming);
+impl<'a> Mutation<'a> {
+    /// `None` if the workload is to be left as it is.
+    fn new(
+        request: &'a Request<'a>,
+        manifest: &'a Manifest<'a>,
+        policies: &'a PolicySet,
+        facts: &'a Facts<'a>,
+    ) -> Option<Self> {
+        let object = &request.object;
+        // A CronJob's template already has its defaults.
+        let is_scheduled = object.kind == Kind::JOB
+            && owners::is_controlled_by_cron_job(object.owner_references());
+        if is_scheduled || !object.has_sound_shape() {
+            return None;
+        }
+        let stored = request.old.as_ref().map(SplitWorkload::stored);
+        let incoming =
+            SplitWorkload::incoming(object, manifest, request.old.as_ref().zip(stored.as_ref()));
+        let matching = policies.defaulting(Candidate::new(object, &incoming.author), facts);
+        if object.has_controller() && matching.is_empty() && stored.is_none() {
+            return None;
+        }
+        let mut mutation = Mutation {
+            request,
+            policies,
+            facts,
+            manifest,
+            incoming,
+            stored,
+            matching,
+        };
+        mutation.adopt_unrecorded_containers();
+        Some(mutation)
+    }
+
+    /// An unreadable record is never a reason to deny: containers with injected names are then ours.
+    fn adopt_unrecorded_containers(&mut self) {
+        if !self.incoming.is_unreadable()
+            && !self
+                .stored
+                .as_ref()
+                .is_some_and(SplitWorkload::is_unreadable)
+        {
+            return;
+        }
+        let mut names: Vec<Text> = Vec::new();
+        for policy in self.matching.iter().filter(|policy| policy.is_enforced()) {
+            names.extend_from_slice(&policy.injected);
+            names.extend(
+                policy
+                    .blueprint
+                    .iter()
+                    .flat_map(|blueprint| blueprint.container_names()),
+            );
+        }
+        match &mut self.stored {
+            Some(stored) if stored.is_unreadable() => stored.disown_containers(&names),
+            Some(stored) => names.retain(|name| !stored.declares_container(name)),
+            None => {}
+        }
+        self.incoming.disown_containers(&names);
+    }
+
+    fn verdict(&self) -> Verdict {
+        let edits = self
+            .incoming
+            .edited
+            .iter()
+            .map(|name| Warning::EditsDropped {
+                container: name.clone(),
+            });
         let mut verdict = Verdict {
             policies: self
                 .matching
                 .iter()
                 .map(|policy| policy.id.clone())
                 .collect(),
+            warnings: edits.collect(),
             ..Verdict::default()
         };
-        for name in &incoming.edited {
-            verdict.warnings.push(format!(
-                "container {name:?} is added by a policy; edits to it are dropped"
-            ));
-        }
         let unchanged = self
             .stored
-            .filter(|stored| stored.has_same_template(incoming));
-        let is_fixed = self.stored.is_some() && (object.deleting || object.kind == Kind::Job);
+            .as_ref()
+            .filter(|stored| stored.has_same_template(&self.incoming));
         let admitted = match unchanged {
-            Some(stored) if is_fixed => self.keep(stored),
-            None if is_fixed => incoming.editable.clone(),
-            Some(stored) if !self.opts_in_or_out(stored)? => {
+            Some(stored) if self.is_fixed() => self.keep(stored),
+            None if self.is_fixed() => self.incoming.editable.clone(),
+            // No surprise rollouts (promise 5).
+            Some(stored) if !self.opts_in_or_out(stored) => {
                 let kept = self.keep(stored);
                 self.report_waiting(&kept, &mut verdict);
                 kept
             }
-            _ => self.rebuild(&mut verdict)?,
+            _ => self.rebuild(&mut verdict),
         };
-        verdict.admitted = Some(admitted)
-            .filter(|admitted| verdict.is_allowed() && *admitted != incoming.editable);
-        Ok(verdict)
-    }
-
-    fn candidate(&self) -> Candidate<'_> {
-        Candidate::new(
-            &self.request.object,
-            &self.request.namespace,
-            &self.incoming.author,
-        )
-    }
-
-    fn old_candidate(&self) -> Option<Candidate<'_>> {
-        Some(Candidate::new(
-            self.request.old.as_ref()?,
-            &self.request.namespace,
-            &self.stored?.author,
-        ))
-    }
-
-    /// Whether the update's own labels or annotations change which policies add to it.
-    fn opts_in_or_out(&self, stored: &Parts) -> Result<bool, Need> {
-        let (new, Some(old)) = (self.candidate(), self.old_candidate()) else {
-            return Ok(false);
-        };
-        if new.labels == old.labels
-            && [USE, SKIP]
-                .iter()
-                .all(|list| new.names(list).eq(old.names(list)))
-        {
-            return Ok(false);
+        if verdict.is_allowed() && admitted != self.incoming.editable {
+            verdict.admitted = Some(admitted);
         }
-        let before = defaulting_policies(&self.request.object, old, self.policies, self.facts)?;
-        let enforced = |policies: &[&Policy]| -> Vec<Text> {
-            policies
-                .iter()
-                .filter(|policy| policy.is_enforced())
-                .map(|policy| policy.id.clone())
-                .collect()
-        };
-        let is_missing = |name: &str| self.policies.named(new.namespace, name).next().is_none();
-        let recorded = stored
-            .readable_record()
-            .map_or(&[][..], |record| record.policies());
-        let only_in = |one: Candidate, other: Candidate, name: &str| {
-            one.names(USE).any(|n| n == name) && other.names(USE).all(|n| n != name)
-        };
-        Ok(enforced(&before) != enforced(&self.matching)
-            || new
-                .names(USE)
-                .any(|name| is_missing(name) && only_in(new, old, name))
-            || recorded
-                .iter()
-                .map(|id| policy_name(id))
-                .any(|name| is_missing(name) && only_in(old, new, name)))
+        verdict
+    }
+
+    /// Whether the template is never built again. A change could trap such a workload (promise 7).
+    fn is_fixed(&self) -> bool {
+        let object = &self.request.object;
+        self.stored.is_some() && (object.is_being_deleted() || object.kind.has_fixed_template())
+    }
+
+    pub fn candidate(&self) -> Candidate<'_> {
+        Candidate::new(&self.request.object, &self.incoming.author)
+    }
+
+    /// The stored version, under the incoming one's controller: losing a controller is no opting in.
+    pub fn old_candidate(&self) -> Option<Candidate<'_>> {
+        let old = Candidate::new(self.request.old.as_ref()?, &self.stored.as_ref()?.author);
+        Some(old.controlled_as(&self.request.object))
     }
 
     /// The stored template exactly, but for a new config digest. Our labels on the workload come back too; an
     /// owner reference does not, since the garbage collector removes one to orphan the workload.
-    fn keep(&self, stored: &Parts) -> Json {
+    fn keep(&self, stored: &SplitWorkload) -> Json {
         let mut kept = self.incoming.editable.clone();
         kept.set(TEMPLATE, stored.editable.get(TEMPLATE));
-        let digest = digest_in(&self.request.object.template);
+        let digest = digest_in(self.request.object.template());
         // Where we keep the digest current, anyone else's is a stale one, from an export or an undo.
-        let is_stale =
-            self.keeps_digest() && self.request.field_manager != restart_on_change::FIELD_MANAGER;
+        let is_stale = self.restarts().is_some()
+            && self.request.field_manager != restart_on_change::FIELD_MANAGER;
         if digest.is_set() && !is_stale && digest != digest_in(kept.get(TEMPLATE)) {
             set_digest(&mut kept, digest.clone());
         }
@@ -208,7 +208,7 @@ impl Mutation<'_> {
         if all != authors {
             let mut authors = MemberIndex::new(authors);
             for (key, value) in all.members() {
-                if authors.find(key).is_none() && self.request.object.labels.get(key).is_null() {
+                if authors.find(key).is_none() && self.request.object.labels().get(key).is_null() {
                     kept.entry_at(&[METADATA, "labels"]).set(key, value);
                 }
             }
@@ -219,212 +219,158 @@ impl Mutation<'_> {
     fn report_waiting(&self, kept: &Json, verdict: &mut Verdict) {
         let Built {
             editable: mut fresh,
-            violations,
+            mut violations,
             ..
         } = self.build(verdict);
-        let gone = self.missing_blueprint();
-        let is_blocked = gone.is_some()
-            || violations
-                .iter()
-                .any(|violation| violation.rule == Violation::UNBUILDABLE);
-        violations
-            .into_iter()
-            .chain(gone)
-            .for_each(|violation| verdict.tolerate(violation, "existing"));
+        violations.extend(self.lost_blueprint());
+        let is_blocked = !violations.iter().all(Violation::can_be_tolerated);
+        for violation in violations {
+            verdict.tolerate(violation, Tolerance::Existing);
+        }
         let digest = digest_in(kept.get(TEMPLATE));
-        let digest_waits = self.keeps_digest() && digest.is_null();
+        let digest_waits = self.restarts().is_some() && digest.is_null();
         if digest.is_set() {
             set_digest(&mut fresh, digest.clone());
         }
         // The digests forgive empty values that the API server drops.
-        if !is_blocked && (digest_waits || fresh != *kept && fresh.digest() != kept.digest()) {
-            verdict.warnings.insert(0, Verdict::WAITING.into());
+        let differs = fresh != *kept && fresh.digest() != kept.digest();
+        if !is_blocked && (digest_waits || differs) {
+            verdict.warnings.insert(0, Warning::Waiting);
             verdict.waiting = Some(fresh);
         }
     }
 
-    fn rebuild(&self, verdict: &mut Verdict) -> Result<Json, Need> {
-        self.check_named_policies(verdict)?;
+    /// Today's additions in place of the earlier ones (promise 6).
+    fn rebuild(&self, verdict: &mut Verdict) -> Json {
+        self.check_named_policies(verdict);
         let Built {
             mut editable,
             violations,
-            need,
             ..
         } = self.build(verdict);
-        need.map_or(Ok(()), Err)?;
-        let old_violations = if violations.is_empty() {
-            Vec::new()
-        } else {
-            self.old_violations()
-        };
+        let existing = LazyCell::new(|| self.existing_violations());
         for violation in violations {
-            // The index in the field may have moved; the message names the container or value.
-            if violation.rule != Violation::UNBUILDABLE
-                && old_violations
-                    .iter()
-                    .any(|old| old.message == violation.message)
-            {
-                verdict.tolerate(violation, "existing");
+            // Only what an update introduces is denied (promise 7).
+            if violation.can_be_tolerated() && existing.contains(&violation.id()) {
+                verdict.tolerate(violation, Tolerance::Existing);
             } else {
                 verdict.violations.push(violation);
             }
         }
-        if let Some(digest) = self.config_digest(editable.get(TEMPLATE))? {
+        let digest = self.config_digest(editable.get(TEMPLATE));
+        if digest.is_set() {
             set_digest(&mut editable, digest);
         }
         let annotations = editable.at(&[TEMPLATE, METADATA, "annotations"]).members();
-        if annotations
+        let bytes: usize = annotations
             .iter()
             .map(|(key, value)| key.len() + value.text().len())
-            .sum::<usize>()
-            > ANNOTATION_BYTES
-        {
-            verdict.warnings.insert(
-                0,
-                "no defaults were made: the pod template's annotations would pass 256 KiB".into(),
-            );
-            return Ok(self.incoming.editable.clone());
+            .sum();
+        if bytes > ANNOTATION_BYTES {
+            verdict.warnings.insert(0, Warning::AnnotationsTooLarge);
+            return self.incoming.editable.clone();
         }
-        Ok(editable)
+        editable
+    }
+
+    fn storage_lock(&self, workload: &Workload) -> Option<StorageLock> {
+        match self.request.old.as_ref().zip(self.stored.as_ref()) {
+            Some((old, stored)) => StorageLock::of(old, stored.readable_record(), workload),
+            // A create that carries a record is a restore, and its data exists already.
+            None if self.incoming.record.is_some() => {
+                StorageLock::of(workload, self.incoming.readable_record(), workload)
+            }
+            None => None,
+        }
     }
 
     fn with_build<T>(
         &self,
         workload: &Workload,
         author: &Json,
+        storage: Option<&StorageLock>,
         run: impl FnOnce(&Build) -> T,
     ) -> T {
-        // A create that carries a record is a restore, and its data exists already.
-        let existing = match (&self.request.old, self.stored) {
-            (Some(old), Some(stored)) => Some((old, stored)),
-            _ => self
-                .incoming
-                .record
-                .is_some()
-                .then_some((workload, self.incoming)),
-        };
-        let held =
-            existing.and_then(|(old, parts)| Held::of(old, parts.readable_record(), workload));
-        let setting = Setting {
+        let inputs = DraftInputs {
             workload,
-            namespace: &self.request.namespace,
             author,
             manifest: self.manifest,
-            held: held.as_ref(),
+            storage,
             facts: self.facts,
             explains: self.request.explains,
         };
         run(&Build {
-            setting,
-            versions: &[self.stored.unwrap_or(self.incoming), self.incoming],
+            inputs,
+            versions: &[
+                self.stored.as_ref().unwrap_or(&self.incoming),
+                &self.incoming,
+            ],
         })
     }
 
+    /// Builds under the enforced policies, and warns of all that is not simply made.
     fn build(&self, verdict: &mut Verdict) -> Built {
-        self.with_build(&self.request.object, &self.incoming.author, |build| {
-            let mut built = build.enforced(&self.matching, self.policies);
-            verdict.add_notes(self.request.object.kind, std::mem::take(&mut built.notes));
-            verdict
-                .warnings
-                .extend(build.forecast(&self.matching, &built));
-            built
-        })
+        let object = &self.request.object;
+        self.with_build(
+            object,
+            &self.incoming.author,
+            self.storage_lock(object).as_ref(),
+            |build| {
+                let mut built = build.enforced(&self.matching, self.policies);
+                verdict
+                    .warnings
+                    .extend(built.notes.drain(..).map(Warning::Note));
+                if !self.matching.iter().all(|policy| policy.is_enforced()) {
+                    let foreseen = build.as_if_enforced(&self.matching);
+                    verdict.warnings.extend(forecast::warnings(
+                        object.kind,
+                        &self.matching,
+                        &built,
+                        foreseen,
+                    ));
+                }
+                built
+            },
+        )
     }
 
-    /// What the stored workload breaks already, under those of the policies that match it too.
-    fn old_violations(&self) -> Vec<Violation> {
+    /// What the stored workload breaks already, under those of the policies that apply to it too.
+    fn existing_violations(&self) -> HashSet<ViolationId> {
         let (Some(old), Some(stored), Some(candidate)) =
-            (&self.request.old, self.stored, self.old_candidate())
+            (&self.request.old, &self.stored, self.old_candidate())
         else {
-            return Vec::new();
+            return HashSet::new();
         };
         let mut matching = self.matching.clone();
-        matching.retain(|policy| policy.mismatch(candidate, self.facts) == Ok(None));
-        self.with_build(old, &stored.author, |build| {
-            build.enforced(&matching, self.policies).violations
-        })
+        matching.retain(|policy| policy.applicability(candidate, self.facts).defaults.is_ok());
+        let built = self.with_build(
+            old,
+            &stored.author,
+            self.storage_lock(old).as_ref(),
+            |build| build.enforced(&matching, self.policies),
+        );
+        built.violations.iter().map(Violation::id).collect()
     }
 
-    fn check_named_policies(&self, verdict: &mut Verdict) -> Result<(), Need> {
-        let candidate = self.candidate();
-        let gone = self.missing_blueprint();
-        for name in candidate.names(USE).filter(|name| {
-            self.policies
-                .named(candidate.namespace, name)
-                .next()
-                .is_none()
-        }) {
-            self.facts.confirm_no_policy(candidate.namespace, name)?;
-            let violation = use_violation(
-                name,
-                format!("policy {name:?} does not exist; create it, or remove it from {USE}"),
-            );
-            if !self
-                .old_candidate()
-                .is_some_and(|old| old.names(USE).any(|known| known == name))
-            {
-                verdict.violations.push(violation);
-            } else if gone.is_none() {
-                verdict.tolerate(violation, "existing");
-            }
-        }
-        verdict.violations.extend(gone);
-        for name in candidate.names(SKIP) {
-            if self
-                .policies
-                .named(candidate.namespace, name)
-                .any(|policy| !policy.matching.skippable)
-            {
-                verdict.warnings.push(format!(
-                    "metadata.annotations[{SKIP}]: policy {name} is not skippable"
-                ));
-            }
-        }
-        Ok(())
+    /// The settings by which we keep the config digest current, if we do.
+    fn restarts(&self) -> Option<&Restarts> {
+        let policy =
+            restarting(&self.matching).filter(|_| self.facts.surroundings().tracks_content)?;
+        policy.restarts.as_ref()
     }
 
-    /// Without its blueprint a stub would be stripped to nothing.
-    fn missing_blueprint(&self) -> Option<Violation> {
-        let id = self.stored?.readable_record()?.blueprint.as_ref()?;
-        let name = policy_name(id);
-        let is_built = self
-            .matching
-            .iter()
-            .any(|policy| policy.blueprint.is_some());
-        (!is_built && self.candidate().names(USE).any(|used| used == name)).then(|| {
-            let problem = format!("policy {name} no longer has a blueprint for this workload");
-            use_violation(
-                name,
-                format!(
-                    "{problem}; restore the policy, or take the template over with fitout eject"
-                ),
-            )
-        })
-    }
-
-    fn restarting(&self) -> Option<&Policy> {
-        self.matching
-            .iter()
-            .copied()
-            .filter(|policy| policy.restarts.is_some())
-            .min_by_key(|policy| !policy.is_enforced())
-    }
-
-    fn keeps_digest(&self) -> bool {
-        self.facts.tracks_content() && self.restarting().is_some_and(Policy::is_enforced)
-    }
-
-    fn config_digest(&self, template: &Json) -> Result<Option<Json>, Need> {
-        let Some(policy) = self.restarting() else {
-            return Ok(None);
-        };
-        match policy.restarts.as_ref().filter(|_| self.keeps_digest()) {
-            Some(restarts) => Ok(Some(
-                restarts
-                    .digest(template, "", &self.request.namespace, self.facts)?
-                    .into(),
-            )),
-            None => Ok(Some(digest_in(&self.request.object.template).clone()).filter(Json::is_set)),
+    /// The config digest for a rebuilt template, or null.
+    fn config_digest(&self, template: &Json) -> Json {
+        if let Some(restarts) = self.restarts() {
+            restarts
+                .digest(template, "", |reference| {
+                    self.facts.content_digest(reference)
+                })
+                .into()
+        } else if self.matching.iter().any(|policy| policy.restarts.is_some()) {
+            digest_in(self.request.object.template()).clone()
+        } else {
+            Json::Null
         }
     }
 }
@@ -433,14 +379,4 @@ fn set_digest(editable: &mut Json, digest: Json) {
     editable
         .entry_at(&[TEMPLATE, METADATA, "annotations"])
         .set(restart_on_change::ANNOTATION, digest);
-}
-
-fn use_violation(policy: &str, message: String) -> Violation {
-    Violation {
-        field: format!("metadata.annotations[{USE}]"),
-        policy: policy.into(),
-        policy_id: Text::default(),
-        rule: Violation::UNBUILDABLE.into(),
-        message,
-    }
 }

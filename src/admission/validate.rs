@@ -1,91 +1,82 @@
-//! `/validate`: the rules, on the final object. The record may word a message, but never decides a verdict.
+//! `/validate`: the rules, on the final object. The record may word a message or bring a rule to bear, but it
+//! never lifts one (promise 9).
 
 use std::cell::{LazyCell, OnceCell};
 use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
-use std::hash::RandomState;
 
-use super::{Request, Verdict};
-use crate::builders::ownership::{foreign_controller, is_controlled_by_cron_job};
-use crate::engine::draft::policy_name;
+use super::{Request, Verdict, authors_part};
 use crate::engine::record;
 use crate::json::{Json, Text};
-use crate::model::facts::{Facts, Need};
-use crate::model::path::Path;
-use crate::model::{Kind, Violation, Workload};
-use crate::policy::matching::Candidate;
+use crate::model::facts::Facts;
+use crate::model::{
+    KeyPath, Kind, PolicyId, Tolerance, Violation, ViolationId, Warning, Workload, owners,
+};
+use crate::policy::matching::{Applicability, Candidate};
 use crate::policy::{Policy, PolicySet};
-use crate::rules::{Finding, Standing};
+use crate::rules::{Exemption, Finding};
 
 /// How many of one policy's violations are listed, of the denied and of the tolerated. The rest are counted.
 const LISTED: usize = 100;
 
-pub fn validate(
-    request: &Request,
-    policies: &PolicySet,
-    facts: &dyn Facts,
-) -> Result<Verdict, Need> {
-    let matching = |workload| policies.matching(candidate(workload, &request.namespace), facts);
-    let (current, mut verdict) = (matching(&request.object)?, Verdict::default());
+pub fn validate(request: &Request, policies: &PolicySet, facts: &Facts) -> Verdict {
+    let current = Judged::new(&request.object, policies, facts);
+    let former = LazyCell::new(|| {
+        request
+            .old
+            .as_ref()
+            .map(|old| Judged::new(old, policies, facts))
+    });
+    let foreseen = LazyCell::new(|| current.foresee(request, policies));
+    let foreseen = LazyCell::new(|| {
+        (*foreseen).as_ref().map(|workload| Judged {
+            as_if_enforced: true,
+            ..Judged::new(workload, policies, facts)
+        })
+    });
     let is_scheduled = is_scheduled_job(request);
-    let former = OnceCell::new();
-    let wording = Wording {
-        workload: &request.object,
-        additions: OnceCell::new(),
-    };
-    for &policy in current.iter().filter(|policy| !policy.rules.is_empty()) {
+    let mut verdict = Verdict::default();
+    for policy in current.ruling() {
         // It was judged in its CronJob, and a denial now would reach nobody.
-        if is_scheduled && policy.matching.kinds().contains(&Kind::CronJob) {
+        if is_scheduled && policy.matching.kinds().contains(&Kind::CRON_JOB) {
             continue;
         }
         verdict.policies.push(policy.id.clone());
-        let shelter = LazyCell::new(|| {
-            let Some(old) = &request.old else {
-                return Shelter::Nothing;
-            };
-            let former = former.get_or_init(|| matching(old));
-            former.as_ref().map_or(Shelter::Nothing, |former| {
-                Shelter::of(policy, old, former, &request.object)
-            })
-        });
-        let (mut denied, mut tolerated) = (Listing::default(), Listing::default());
-        check(policy, &request.object, &current, &mut |finding| {
-            let exceptions = &policy.rules.exceptions;
-            let standing = exceptions.standing(
-                &request.namespace,
-                &request.object.name,
-                finding.rule,
-                facts.now(),
+        if !policy.is_enforced() {
+            // Warn predicts Enforce, under which the policy's defaults would be there too.
+            let (_, warned) = (*foreseen)
+                .as_ref()
+                .unwrap_or(&current)
+                .violations(policy, |_| true);
+            verdict.warnings.extend(
+                warned
+                    .into_iter()
+                    .map(|violation| Warning::Tolerated(violation, Tolerance::WarnMode)),
             );
-            if standing != Standing::Excepted {
-                let passes = !policy.is_enforced() || shelter.covers(finding, &request.object);
-                let listing = if passes { &mut tolerated } else { &mut denied };
-                listing.add(|| wording.violation(policy, finding, standing));
-            }
+            continue;
+        }
+        let existing =
+            LazyCell::new(|| ExistingViolations::of(policy, (*former).as_ref(), current.workload));
+        let (denied, tolerated) = current.violations(policy, |finding| {
+            existing.covers(policy, finding, current.workload)
         });
-        verdict.violations.extend(denied.finish());
-        for violation in tolerated.finish() {
-            verdict.tolerate(
-                violation,
-                if policy.is_enforced() {
-                    "existing"
-                } else {
-                    "Warn mode"
-                },
-            );
+        verdict.violations.extend(denied);
+        verdict.warnings.extend(
+            tolerated
+                .into_iter()
+                .map(|violation| Warning::Tolerated(violation, Tolerance::Existing)),
+        );
+        if let Some(foreseen) = &*foreseen {
+            let today = ExistingViolations::of(policy, Some(&current), foreseen.workload);
+            let (new, _) = foreseen.violations(policy, |finding| {
+                today.covers(policy, finding, foreseen.workload)
+            });
+            verdict
+                .warnings
+                .extend(new.into_iter().map(Warning::Foreseen));
         }
     }
-    former.into_inner().transpose().map(|_| verdict)
-}
-
-fn candidate<'a>(workload: &'a Workload, namespace: &'a str) -> Candidate<'a> {
-    Candidate {
-        kind: workload.kind,
-        namespace,
-        labels: &workload.labels,
-        annotations: &workload.annotations,
-        pod_annotations: workload.template.at(&["metadata", "annotations"]),
-    }
+    verdict
 }
 
 /// Whether the CronJob controller is behind this Job. Anyone can write an owner reference, so the user counts too.
@@ -95,8 +86,8 @@ fn is_scheduled_job(request: &Request) -> bool {
         "system:kube-controller-manager",
     ];
 
-    request.object.kind == Kind::Job
-        && is_controlled_by_cron_job(&request.object.owner_references)
+    request.object.kind == Kind::JOB
+        && owners::is_controlled_by_cron_job(request.object.owner_references())
         && request
             .user
             .and_then(|user| user.parse::<Json>().ok())
@@ -110,134 +101,149 @@ fn is_scheduled_job(request: &Request) -> bool {
             })
 }
 
-/// Runs a policy's rules on a workload that the `matching` policies are for.
-fn check(
-    policy: &Policy,
-    workload: &Workload,
-    matching: &[&Policy],
-    sink: &mut dyn FnMut(&Finding),
-) {
-    let is_injected = |name: &str| {
-        let is_owned = foreign_controller(&workload.owner_references).is_some();
-        let adds = |other: &&Policy| {
-            other.is_enforced() && (!is_owned || other.matching.include_operator_owned)
-        };
-        // A namespaced policy cannot free a name that a cluster policy reserves.
-        let mut adders = matching
-            .iter()
-            .copied()
-            .filter(adds)
-            .filter(|other| other.rank() <= policy.rank());
-        let has_name = |names: &[Text]| names.iter().any(|own| own == name);
-        adders.clone().any(|other| has_name(&other.injected))
-            || adders
-                .find_map(|other| other.blueprint.as_ref())
-                .is_some_and(|built| has_name(&built.container_names()))
-    };
-    policy.rules.check(workload, &is_injected, sink);
-}
-
-/// The violations of one policy that an update may keep.
-enum Shelter {
-    Nothing,
-    Everything,
-    These(HashSet<u64>, RandomState),
-}
-
-impl Shelter {
-    /// `former` are the policies that match the old version. Exceptions play no part: they may have expired.
-    fn of(policy: &Policy, old: &Workload, former: &[&Policy], new: &Workload) -> Shelter {
-        if former.iter().all(|other| other.id != policy.id) {
-            return Shelter::Nothing;
-        }
-        if old.labels == new.labels && old.template == new.template {
-            return Shelter::Everything;
-        }
-        let (mut known, key) = (HashSet::new(), RandomState::new());
-        check(policy, old, former, &mut |finding| {
-            known.extend(finding.identities(old.pod(), &key))
-        });
-        Shelter::These(known, key)
-    }
-
-    fn covers(&self, finding: &Finding, workload: &Workload) -> bool {
-        match self {
-            Shelter::Nothing => false,
-            Shelter::Everything => true,
-            Shelter::These(known, key) => finding
-                .identities(workload.pod(), key)
-                .iter()
-                .all(|identity| known.contains(identity)),
-        }
-    }
-}
-
-#[derive(Default)]
-struct Listing {
-    violations: Vec<Violation>,
-    count: usize,
-}
-
-impl Listing {
-    fn add(&mut self, violation: impl FnOnce() -> Violation) {
-        self.violations
-            .extend((self.count <= LISTED).then(violation));
-        self.count += 1;
-    }
-
-    fn finish(mut self) -> Vec<Violation> {
-        let unlisted = self.count - self.violations.len();
-        if let Some(last) = self.violations.last_mut().filter(|_| unlisted > 0) {
-            last.message = format!(
-                "this and {unlisted} more fields break policy {} too",
-                last.policy
-            );
-        }
-        self.violations
-    }
-}
-
-struct Wording<'a> {
+/// One version of a workload, with the policies that apply to it.
+struct Judged<'a> {
     workload: &'a Workload<'a>,
+    facts: &'a Facts<'a>,
+    applicable: Vec<(&'a Policy, Applicability)>,
+    /// Whether the workload has the defaults of the policies in Warn mode too.
+    as_if_enforced: bool,
     /// The policy behind each of our additions, by the record.
-    additions: OnceCell<HashMap<Path, Text>>,
+    additions: OnceCell<HashMap<KeyPath, PolicyId>>,
 }
 
-impl Wording<'_> {
-    fn violation(&self, policy: &Policy, finding: &Finding, standing: Standing) -> Violation {
+impl<'a> Judged<'a> {
+    fn new(workload: &'a Workload<'a>, policies: &'a PolicySet, facts: &'a Facts<'a>) -> Self {
+        // Withdrawing is a good part of a review's work, so it is done only where a policy could tell.
+        let author = if policies.reads_marks() {
+            authors_part(workload)
+        } else {
+            Json::Null
+        };
+        let applicable = policies.applicable(Candidate::new(workload, &author), facts);
+        Judged {
+            workload,
+            facts,
+            applicable,
+            as_if_enforced: false,
+            additions: OnceCell::new(),
+        }
+    }
+
+    /// The policies that have rules for the workload.
+    fn ruling(&self) -> impl Iterator<Item = &'a Policy> {
+        let ruling = self
+            .applicable
+            .iter()
+            .filter(|(policy, applies)| applies.rules.is_ok() && !policy.rules.is_empty());
+        ruling.map(|(policy, _)| *policy)
+    }
+
+    fn defaulting(&self) -> impl Iterator<Item = &'a Policy> + Clone {
+        let defaulting = self
+            .applicable
+            .iter()
+            .filter(|(policy, applies)| applies.defaults.is_ok() && policy.has_defaults());
+        defaulting.map(|(policy, _)| *policy)
+    }
+
+    /// The workload with the defaults of the policies in Warn mode; `None` if none has any for it.
+    fn foresee(&self, request: &Request<'a>, policies: &PolicySet) -> Option<Workload<'a>> {
+        if self.defaulting().all(Policy::is_enforced) {
+            return None;
+        }
+        Some(
+            request
+                .object
+                .with_editable(&super::mutate::foresee(request, policies, self.facts)?),
+        )
+    }
+
+    /// Gives `sink` all that is wrong by one policy's rules, exceptions aside.
+    fn check(&self, policy: &Policy, sink: &mut dyn FnMut(&Finding)) {
+        let is_injected = |name: &str| {
+            let adds = |other: &&Policy| other.is_enforced() || self.as_if_enforced;
+            // A namespaced policy cannot free a name that a cluster policy reserves.
+            let mut adders = self
+                .defaulting()
+                .filter(adds)
+                .filter(|other| other.rank() <= policy.rank());
+            let has_name = |names: &[Text]| names.iter().any(|own| own == name);
+            adders.clone().any(|other| has_name(&other.injected))
+                || adders
+                    .find_map(|other| other.blueprint.as_ref())
+                    .is_some_and(|built| has_name(&built.container_names()))
+        };
+        policy
+            .rules
+            .check(self.workload, self.facts, &is_injected, sink);
+    }
+
+    /// One policy's violations: those for which `passes` is false, and then the others.
+    fn violations(
+        &self,
+        policy: &Policy,
+        passes: impl Fn(&Finding) -> bool,
+    ) -> (Vec<Violation>, Vec<Violation>) {
+        let (mut failing, mut passing) = (Vec::<Violation>::new(), Vec::new());
+        self.check(policy, &mut |finding| {
+            let now = self.facts.surroundings().now;
+            let exemption = policy.rules.exceptions.exemption(
+                self.facts.namespace,
+                self.workload.name(),
+                finding.rule,
+                now,
+            );
+            if exemption == Exemption::Excepted {
+                return;
+            }
+            let listed = if passes(finding) {
+                &mut passing
+            } else {
+                &mut failing
+            };
+            match listed.get_mut(LISTED) {
+                Some(last) => last.unlisted += 1,
+                None => listed.push(self.violation(policy, finding, exemption)),
+            }
+        });
+        (failing, passing)
+    }
+
+    fn violation(&self, policy: &Policy, finding: &Finding, exemption: Exemption) -> Violation {
         let (path, rule) = (finding.place.path(), finding.rule);
-        let mut message = String::with_capacity(192);
-        let _infallible = message.write_fmt(finding.problem);
-        if record::is_in_container(&path) && path[4] != "name" {
-            let _infallible = write!(message, " in container {:?}", path[3].as_str());
+        let mut advice = String::with_capacity(192);
+        let _infallible = advice.write_fmt(finding.problem);
+        if let Some((container, field)) = path.container_field()
+            && field != "name"
+        {
+            let _infallible = write!(advice, " in container {:?}", container.as_str());
         }
-        message.extend([" by policy ", policy.name()]);
+        advice.extend([" by policy ", policy.name()]);
         // An exception needs the name of a rule that is one of a group.
-        if rule.contains('.') {
-            message.extend([" (", rule, ")"]);
+        if rule.group().is_some() {
+            advice.extend([" (", rule.as_str(), ")"]);
         }
-        if let Standing::Expired(end) = standing {
-            let _infallible = write!(message, ", whose exception expired at {end}");
+        if let Exemption::Expired(end) = exemption {
+            let _infallible = write!(advice, ", whose exception expired at {end}");
         }
         let _infallible = match self.added_by(&path) {
-            Some(source) => {
-                write!(
-                    message,
-                    "; it comes from the defaults of policy {source}, so change those"
-                )
-            }
-            None => write!(message, "; {}", finding.fix),
+            Some(source) => write!(
+                advice,
+                "; it comes from the defaults of policy {source}, so change those"
+            ),
+            None => write!(advice, "; {}", finding.fix),
         };
-        Violation {
-            field: finding.place.field(self.workload.kind),
-            policy: policy.name().into(),
-            policy_id: policy.id.clone(),
-            rule: rule.into(),
-            message,
-        }
+        Violation::new(
+            finding.place.field(self.workload.kind),
+            policy.id.clone(),
+            rule.clone(),
+            finding.place.json(),
+            advice,
+        )
     }
 
-    fn added_by(&self, path: &[Text]) -> Option<&str> {
+    fn added_by(&self, path: &KeyPath) -> Option<&PolicyId> {
         let additions = self.additions.get_or_init(|| {
             let additions = record::additions(&self.workload.editable());
             additions
@@ -245,8 +251,59 @@ impl Wording<'_> {
                 .map(|addition| (addition.path, addition.policy))
                 .collect()
         });
-        (1..=path.len())
-            .find_map(|length| additions.get(&path[..length]))
-            .map(|id| policy_name(id))
+        (1..=path.len()).find_map(|length| additions.get(&path[..length]))
     }
+}
+
+/// The violations of one policy that an update may keep (promise 7).
+enum ExistingViolations {
+    None,
+    All,
+    /// Each is there once for itself, and once for each container that inherits its value.
+    These(HashSet<(ViolationId, Option<Text>)>),
+}
+
+impl ExistingViolations {
+    /// Exceptions play no part, since they may have expired.
+    fn of(policy: &Policy, old: Option<&Judged>, new: &Workload) -> ExistingViolations {
+        let Some(old) = old.filter(|old| old.ruling().any(|other| other.id == policy.id)) else {
+            return ExistingViolations::None;
+        };
+        if old.workload.labels() == new.labels() && old.workload.template() == new.template() {
+            return ExistingViolations::All;
+        }
+        let mut known = HashSet::new();
+        old.check(policy, &mut |finding| {
+            known.extend(occurrences(policy, finding, old.workload))
+        });
+        ExistingViolations::These(known)
+    }
+
+    fn covers(&self, policy: &Policy, finding: &Finding, workload: &Workload) -> bool {
+        match self {
+            ExistingViolations::None => false,
+            ExistingViolations::All => true,
+            ExistingViolations::These(known) => occurrences(policy, finding, workload)
+                .iter()
+                .all(|one| known.contains(one)),
+        }
+    }
+}
+
+fn occurrences(
+    policy: &Policy,
+    finding: &Finding,
+    workload: &Workload,
+) -> Vec<(ViolationId, Option<Text>)> {
+    let id = ViolationId::new(
+        &policy.id,
+        finding.rule,
+        &finding.place.field(workload.kind),
+        finding.place.json(),
+    );
+    let heirs = finding
+        .heirs(workload.pod())
+        .into_iter()
+        .map(|name| Some(name.into()));
+    heirs.chain([None]).map(|heir| (id.clone(), heir)).collect()
 }

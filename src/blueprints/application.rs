@@ -1,15 +1,14 @@
 //! A compiled blueprint.
 
-use super::PART;
 use super::companion::{Certificate, Companion};
 use super::part::Part;
 use super::settings::require_room;
 use super::stub::Stub;
-use crate::builders::Origin;
 use crate::engine::draft::Draft;
 use crate::json::{Json, Text};
 use crate::k8s::{Invalid, pod, require};
-use crate::model::Violation;
+use crate::model::annotations::{self, PART};
+use crate::model::{Origin, RuleId};
 
 /// Stands for the namespace while a cluster policy is compiled. It is valid wherever a namespace is.
 const ANY_NAMESPACE: &str = "namespace-of-the-stub-4f9c";
@@ -105,7 +104,7 @@ impl Application {
     fn part_for(&self, draft: &Draft) -> Result<&Part, String> {
         let workload = draft.workload();
         let places = [
-            &workload.annotations,
+            workload.annotations(),
             draft.template().at(&["metadata", "annotations"]),
         ];
         let named = places
@@ -113,7 +112,7 @@ impl Application {
             .find_map(|annotations| annotations.get(PART).as_str());
         let found = self.parts.iter().find(|part| match named {
             Some(name) => part.name == name,
-            None => part.workload == workload.name || self.parts.len() == 1,
+            None => part.workload == workload.name() || self.parts.len() == 1,
         });
         found.ok_or_else(|| {
             let (policy, noun) = (&self.policy, self.noun);
@@ -138,7 +137,7 @@ impl Application {
     pub fn build(&self, draft: &mut Draft) {
         match self.part_for(draft) {
             Ok(part) => {
-                let template = self.template(part, draft.setting().namespace);
+                let template = self.template(part, draft.facts().namespace);
                 Stub {
                     draft,
                     part,
@@ -148,8 +147,9 @@ impl Application {
                 .fill(template);
             }
             Err(message) => draft.reject(
-                format!("metadata.annotations[{PART}]"),
-                Violation::UNBUILDABLE,
+                annotations::field(PART),
+                RuleId::UNBUILDABLE,
+                Json::Null,
                 message,
             ),
         }

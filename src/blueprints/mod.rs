@@ -15,15 +15,10 @@ mod stub;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::builders::Origin;
-use crate::json::Json;
+use crate::json::{FieldPath, Json};
 use crate::k8s::{Invalid, require};
+use crate::model::Origin;
 pub use application::Application;
-
-/// The annotation that names, with commas between them, the policies that a workload asks for.
-pub const USE: &str = "fitout.dev/use";
-/// The workload annotation that names a stub's pool, node set or rack.
-pub const PART: &str = "fitout.dev/part";
 
 /// A whole application, for stub workloads that name this policy in fitout.dev/use. Give one of these.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -66,11 +61,11 @@ impl BlueprintSettings {
 
 trait Under {
     /// The same outcome, with a fault seen from the setting that holds its field.
-    fn under(self, setting: impl AsRef<str>) -> Self;
+    fn under(self, setting: impl Into<FieldPath>) -> Self;
 }
 
 impl<T> Under for Result<T, Invalid> {
-    fn under(self, setting: impl AsRef<str>) -> Self {
-        self.map_err(|fault| fault.under(setting.as_ref()))
+    fn under(self, setting: impl Into<FieldPath>) -> Self {
+        self.map_err(|fault| fault.under(setting))
     }
 }

@@ -4,11 +4,11 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use k8s_openapi::api::core::v1::PodTemplateSpec;
 
 use super::settings::Map;
-use super::{PART, USE};
-use crate::engine::clash::{self, Subject};
+use crate::engine::clash::{self, MergedPod};
 use crate::json::{Json, NULL};
 use crate::k8s::{Invalid, fragment};
-use crate::model::{Kind, Workload, path};
+use crate::model::annotations::{PART, USE};
+use crate::model::{Kind, Workload};
 use crate::object;
 
 pub struct Part {
@@ -57,7 +57,7 @@ impl Part {
             .map_err(|fault| refusal(&format!("spec.template.{}", fault.field), &fault.message))?;
         let workload = Workload::manifest(self.kind, &self.manifest(None, &self.template));
         let template = &self.template;
-        let subject = Subject {
+        let subject = MergedPod {
             workload: &workload,
             template,
             author: &NULL,
@@ -69,9 +69,9 @@ impl Part {
             if let Some(place) = clash
                 .places
                 .iter()
-                .rfind(|place| path::find(&editable, place).is_set())
+                .rfind(|place| place.find(&editable).is_set())
             {
-                return Err(refusal(&path::display(self.kind, place), &clash.reason));
+                return Err(refusal(&place.field(self.kind).to_string(), &clash.reason));
             }
         }
         Ok(())

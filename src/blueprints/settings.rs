@@ -6,11 +6,11 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::Under;
-use crate::builders::{Origin, template};
-use crate::json::Json;
+use crate::builders::template;
+use crate::json::{FieldPath, Json, Text};
 use crate::k8s::quantity::Quantity;
 use crate::k8s::{Invalid, fragment, names, require};
-use crate::model::LAST_APPLIED;
+use crate::model::{LAST_APPLIED, Origin};
 use crate::{array, object};
 
 /// The most entries in any list. With the limits on parts and containers, it bounds the work of compiling.
@@ -52,7 +52,7 @@ pub fn decode<T: DeserializeOwned>(
 ) -> Result<T, Invalid> {
     check_lengths(settings)?;
     fragment::decode(settings).map_err(|fault| {
-        let path: String = fault.field.split(['[', ']']).step_by(2).collect();
+        let path = Vec::from_iter(fault.field.names()).join(".");
         match unsupported
             .iter()
             .find(|(paths, _)| paths.split(' ').any(|known| known == path))
@@ -69,9 +69,7 @@ pub fn decode<T: DeserializeOwned>(
 fn check_lengths(node: &Json) -> Result<(), Invalid> {
     require_room(node.items().len(), LONGEST_LIST, "entries")?;
     let mut items = node.items().iter().enumerate();
-    items.try_for_each(|(index, item)| {
-        check_lengths(item).map_err(|fault| fault.under(&format!("[{index}]")))
-    })?;
+    items.try_for_each(|(index, item)| check_lengths(item).map_err(|fault| fault.under(index)))?;
     node.members()
         .iter()
         .try_for_each(|(key, member)| check_lengths(member).under(key))
@@ -126,7 +124,7 @@ pub fn check_labels(setting: &str, labels: &Map, selector: &Map) -> Result<(), I
         let agrees = selector.get(key).is_none_or(|selected| selected == value);
         require(
             agrees,
-            format!("{setting}.{key}"),
+            FieldPath::from(setting).join(&Text::from(key)),
             "the selector has this label; remove it",
         )?;
     }
@@ -190,8 +188,8 @@ pub fn volume(setting: &str, name: &str, source: &Json) -> Result<Json, Invalid>
 
 /// The fault of a value that was checked at `from`, as seen from the setting that holds it.
 fn moved(fault: Invalid, from: &str, setting: &str) -> Invalid {
-    let below = fault.field.strip_prefix(from).unwrap_or_default();
-    Invalid::new(format!("{setting}{below}"), fault.message)
+    let below = fault.field.below(from).unwrap_or_default();
+    Invalid::new(FieldPath::from(setting).join(below), fault.message)
 }
 
 /// The metadata and spec of a PersistentVolumeClaim, as stored.

@@ -1,16 +1,16 @@
 //! Admitting a stub: checks it against its part, and merges the part's template into it.
 
 use super::part::Part;
-use crate::engine::draft::{Draft, Outcome};
+use crate::engine::draft::Draft;
 use crate::json::Json;
-use crate::k8s::pod::{self, CONTAINER_LISTS};
+use crate::k8s::pod::{self, ContainerList};
 use crate::k8s::shape::mount_path;
 use crate::model::facts::Presence;
-use crate::model::{Kind, Violation};
+use crate::model::{Effect, KeyPath, Kind, RuleId};
 use crate::{array, object};
 
 /// The rule of a contradiction that an existing workload may keep.
-const CONTRADICTS: &str = "blueprint";
+const CONTRADICTS: RuleId = RuleId::new("blueprint");
 
 pub struct Stub<'a, 'd> {
     pub draft: &'a mut Draft<'d>,
@@ -22,10 +22,10 @@ pub struct Stub<'a, 'd> {
 impl Stub<'_, '_> {
     pub fn fill(mut self, template: Json) {
         if self.draft.workload().kind != self.part.kind {
-            return self.expect("kind", Violation::UNBUILDABLE, self.part.kind);
+            return self.expect("kind", RuleId::UNBUILDABLE, self.part.kind.name());
         }
         self.check_name_and_selector();
-        if self.part.kind == Kind::StatefulSet && !self.check_stateful_set() {
+        if self.part.kind == Kind::STATEFUL_SET && !self.check_stateful_set() {
             return;
         }
         self.check_secrets();
@@ -34,34 +34,34 @@ impl Stub<'_, '_> {
             self.draft.seal(place);
         }
         for (volume, caveat) in &self.part.terms.caveats {
-            self.draft
-                .note(&["volumes", volume], Outcome::Filled, *caveat);
+            self.draft.note(
+                KeyPath::in_pod(&["volumes", volume]),
+                Effect::Filled,
+                *caveat,
+            );
         }
     }
 
-    /// The message has only the right value, so that it stays the same while a workload is scaled.
-    fn expect(&mut self, field: &str, rule: &str, right: impl std::fmt::Display) {
-        self.reject(
-            field,
-            rule,
-            format!("needs {right} here; fitout scaffold prints its stub"),
-        );
+    /// The violation is about the right value alone, so that it stays the same one while a workload is scaled.
+    fn expect(&mut self, field: &str, rule: RuleId, right: impl Into<Json> + std::fmt::Display) {
+        let problem = format!("needs {right} here; fitout scaffold prints its stub");
+        self.reject(field, rule, right, problem);
     }
 
-    fn reject(&mut self, field: &str, rule: &str, problem: String) {
-        let message = format!(
+    fn reject(&mut self, field: &str, rule: RuleId, about: impl Into<Json>, problem: String) {
+        let advice = format!(
             "{} {} of policy {} {problem}",
             self.noun, self.part.name, self.policy
         );
-        self.draft.reject(field, rule, message);
+        self.draft.reject(field.into(), rule, about.into(), advice);
     }
 
     fn check_name_and_selector(&mut self) {
         let (workload, part) = (self.draft.workload(), self.part);
-        if workload.name != part.workload {
+        if workload.name() != part.workload {
             self.expect("metadata.name", CONTRADICTS, Json::from(&part.workload));
         }
-        let labels = workload.selector.get("matchLabels");
+        let labels = workload.selector().get("matchLabels");
         let lacking = part
             .terms
             .added_selector_label
@@ -70,7 +70,7 @@ impl Stub<'_, '_> {
             .selector
             .iter()
             .filter(|(key, _)| Some(key.as_str()) != lacking);
-        let agrees = workload.selector.get("matchExpressions").is_empty()
+        let agrees = workload.selector().get("matchExpressions").is_empty()
             && wanted.clone().count() == labels.members().len()
             && wanted
                 .into_iter()
@@ -86,22 +86,24 @@ impl Stub<'_, '_> {
                 "the selector lacks {key}, so it may select another {}'s pods",
                 self.noun
             );
-            self.draft.note(&[], Outcome::Filled, caveat);
+            self.draft
+                .note(KeyPath::in_pod(&[]), Effect::Filled, caveat);
         }
     }
 
     /// Its pods find each other by name. Returns whether the stub has the claims to mount.
     fn check_stateful_set(&mut self) -> bool {
         let (workload, spec) = (self.draft.workload(), &self.part.spec);
-        if workload.replicas.unwrap_or(1) != i64::from(self.part.replicas) {
+        if workload.replicas() != i64::from(self.part.replicas) {
             self.expect("spec.replicas", CONTRADICTS, self.part.replicas);
         }
-        if workload.service_name != *spec.get("serviceName") {
+        if workload.spec().get("serviceName") != spec.get("serviceName") {
             self.expect("spec.serviceName", CONTRADICTS, spec.get("serviceName"));
         }
         let order = spec.get("podManagementPolicy");
         if workload
-            .pod_management_policy
+            .spec()
+            .get("podManagementPolicy")
             .as_str()
             .unwrap_or("OrderedReady")
             != order.text()
@@ -117,7 +119,7 @@ impl Stub<'_, '_> {
         if !missing.is_empty() {
             self.expect(
                 "spec.volumeClaimTemplates",
-                Violation::UNBUILDABLE,
+                RuleId::UNBUILDABLE,
                 format!("claims named {}", missing.join(", ")),
             );
         }
@@ -125,26 +127,27 @@ impl Stub<'_, '_> {
     }
 
     fn has_volume(&self, name: &str) -> bool {
-        let claims = self.draft.workload().claim_templates.items();
-        claims
-            .iter()
-            .any(|claim| claim.get("metadata").name() == name)
+        self.draft
+            .workload()
+            .claim_templates()
+            .any(|claim| claim == name)
             || self.draft.pod().get("volumes").named(name).is_set()
     }
 
     fn check_secrets(&mut self) {
         for (setting, name) in &self.part.terms.secrets {
-            match self.draft.secret(name) {
+            match self.draft.facts().secret(name) {
                 Presence::Missing => {
                     let problem = format!(
                         "names the Secret {name:?} in {setting}, which does not exist; create it"
                     );
-                    self.reject("spec.template", CONTRADICTS, problem);
+                    self.reject("spec.template", CONTRADICTS, name, problem);
                 }
                 Presence::Unreadable(reason) => {
                     let caveat =
                         format!("could not check that the Secret {name:?} exists: {reason}");
-                    self.draft.note(&[], Outcome::Filled, caveat);
+                    self.draft
+                        .note(KeyPath::in_pod(&[]), Effect::Filled, caveat);
                 }
                 Presence::Present | Presence::Unknown => {}
             }
@@ -152,13 +155,14 @@ impl Stub<'_, '_> {
     }
 
     fn merge(&mut self, mut template: Json) {
-        let lists = CONTAINER_LISTS.map(|list| (list, template.entry("spec").remove(list)));
+        let lists =
+            ContainerList::ALL.map(|list| (list, template.entry("spec").remove(list.field())));
         self.draft
             .want_metadata(&object! {"labels" => &self.part.labels});
         self.draft.want_template(&template);
         for (list, containers) in lists {
             for (index, container) in containers.items().iter().enumerate() {
-                let is_main = list == "containers" && index == 0;
+                let is_main = list == ContainerList::Regular && index == 0;
                 self.merge_container(list, self.adapted(container), is_main);
             }
         }
@@ -180,7 +184,7 @@ impl Stub<'_, '_> {
         }
         let authors = self
             .draft
-            .setting()
+            .inputs()
             .author
             .at(&["template", "spec", "securityContext"]);
         if authors.is_empty() || container.get("securityContext").is_null() {
@@ -197,9 +201,9 @@ impl Stub<'_, '_> {
         adapted
     }
 
-    fn merge_container(&mut self, list: &'static str, container: Json, is_main: bool) {
+    fn merge_container(&mut self, list: ContainerList, container: Json, is_main: bool) {
         let name = container.name();
-        let authors = self.draft.pod().get(list).named(name).clone();
+        let authors = self.draft.pod().get(list.field()).named(name).clone();
         if is_main && authors.is_set() {
             for variable in self.part.terms.composed_variables {
                 if [&authors, &container]
@@ -207,27 +211,30 @@ impl Stub<'_, '_> {
                     .all(|side| side.get("env").named(variable).is_set())
                 {
                     let reason = "the stub sets this variable, and it is never extended";
-                    self.draft
-                        .stand_back(&[list, name, "env", variable], reason);
+                    self.draft.stand_back(
+                        KeyPath::in_pod(&[list.field(), name, "env", variable]),
+                        reason,
+                    );
                 }
             }
         } else if !self.draft.reserve(list, name) {
             return;
         }
-        self.draft.want_pod(&object! {list => array![&container]});
+        self.draft
+            .want_pod(&object! {list.field() => array![&container]});
         let merged = pod::container(self.draft.pod(), name);
         let Some(mounts) = merged.map(|merged| merged.get("volumeMounts").items()) else {
             let problem = format!(
                 "needs its container {name:?}, which clashes with the stub; the warning says how"
             );
-            return self.reject("spec.template.spec", Violation::UNBUILDABLE, problem);
+            return self.reject("spec.template.spec", RuleId::UNBUILDABLE, name, problem);
         };
         let is_unmounted = |path: &&String| mounts.iter().all(|mount| mount_path(mount) != *path);
         if is_main && let Some(path) = self.part.terms.data_paths.iter().find(is_unmounted) {
             let problem = format!(
                 "stores data at {path}, where this workload has no data mount; restore the policy, or put the mount in the stub"
             );
-            self.reject("spec.template.spec", Violation::UNBUILDABLE, problem);
+            self.reject("spec.template.spec", RuleId::UNBUILDABLE, name, problem);
         }
     }
 }

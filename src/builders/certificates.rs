@@ -136,7 +136,7 @@ impl Certificates {
             sources.push(
                 authority
                     .source(index)
-                    .map_err(|fault| fault.under(&format!("authorities[{index}]")))?,
+                    .map_err(|fault| fault.under(format!("authorities[{index}]")))?,
             );
         }
         Ok(sources)

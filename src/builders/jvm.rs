@@ -8,6 +8,7 @@ use super::{Step, Targets};
 use crate::json::Json;
 use crate::k8s::quantity::Quantity;
 use crate::k8s::{Invalid, names, require};
+use crate::model::KeyPath;
 use crate::{array, object};
 
 /// Heap flags, and resources for a container that has none: requests of 200m and twice the heap, limits of one
@@ -99,11 +100,14 @@ impl Jvm {
                         .clone(),
                     );
                 };
-                refusals.push((container.list, container.name().to_owned(), reason));
+                refusals.push((
+                    KeyPath::in_container(container, &["env", &variable]),
+                    reason,
+                ));
                 None
             });
-            for (list, name, reason) in refusals {
-                draft.stand_back(&[list, &name, "env", &variable], reason);
+            for (place, reason) in refusals {
+                draft.stand_back(place, reason);
             }
         }))
     }

@@ -14,39 +14,11 @@ pub mod spread;
 pub mod template;
 
 use crate::engine::draft::Draft;
-use crate::json::{Json, Text};
-use crate::k8s::pod::Container;
+use crate::k8s::pod::{Container, ContainerList};
 use crate::k8s::{Invalid, names};
 
 /// A compiled builder. It is pure: the same draft always gets the same wants.
 pub type Step = Box<dyn Fn(&mut Draft) + Send + Sync>;
-
-/// The policy that a setting stands in.
-#[derive(Clone, Debug, Default)]
-pub struct Origin {
-    pub name: Text,
-    /// `None` for a cluster policy.
-    pub namespace: Option<Text>,
-    /// Only a policy that lives in a cluster, and is not being deleted, has one.
-    pub uid: Option<Text>,
-    pub labels: Json,
-    pub annotations: Json,
-}
-
-impl Origin {
-    pub const GROUP: &str = "fitout.dev";
-    pub const API_VERSION: &str = "fitout.dev/v1alpha1";
-    pub const CLUSTER_KIND: &str = "ClusterWorkloadPolicy";
-    pub const NAMESPACED_KIND: &str = "WorkloadPolicy";
-
-    pub fn kind(&self) -> &'static str {
-        if self.namespace.is_some() {
-            Self::NAMESPACED_KIND
-        } else {
-            Self::CLUSTER_KIND
-        }
-    }
-}
 
 /// Which of the author's containers a setting is for.
 #[derive(Clone)]
@@ -60,16 +32,17 @@ impl Targets {
         Ok(Targets(names.to_vec()))
     }
 
-    /// With no names given: all of the author's containers.
+    /// Whether the setting is for this container. Without names it is for all of the author's.
     fn include(&self, draft: &Draft, container: Container) -> bool {
         let name = container.name();
         (self.0.is_empty() || self.0.iter().any(|wanted| wanted == name))
             && !draft.is_injected(name)
     }
 
-    /// With no names given: the author's regular containers.
+    /// As [`Targets::include`], but without names it is only for the author's regular containers.
     fn include_regular(&self, draft: &Draft, container: Container) -> bool {
-        (!self.0.is_empty() || container.list == "containers") && self.include(draft, container)
+        (!self.0.is_empty() || container.list == ContainerList::Regular)
+            && self.include(draft, container)
     }
 }
 

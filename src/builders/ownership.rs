@@ -3,9 +3,10 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Origin, Step};
+use super::Step;
 use crate::json::Json;
 use crate::k8s::{Invalid, names};
+use crate::model::Origin;
 use crate::{array, object};
 
 pub const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
@@ -18,24 +19,6 @@ pub struct Ownership {
     pub managed_by: Option<String>,
     /// Makes the policy the workload's owner, so that deleting the policy deletes the workload.
     pub delete_with_policy: bool,
-}
-
-/// Whether an owner reference names a policy. The label says nothing about that.
-pub fn is_policy(owner: &Json) -> bool {
-    owner.get("apiVersion").text().split('/').next() == Some(Origin::GROUP)
-}
-
-/// The owner reference of the workload's controller, unless that is a policy.
-pub fn foreign_controller(owners: &Json) -> Option<&Json> {
-    owners
-        .items()
-        .iter()
-        .find(|owner| owner.get("controller").is_true() && !is_policy(owner))
-}
-
-/// Whether the workload's controller is a CronJob. Anyone can write such a reference.
-pub fn is_controlled_by_cron_job(owners: &Json) -> bool {
-    foreign_controller(owners).is_some_and(|owner| owner.get("kind").text() == "CronJob")
 }
 
 impl Origin {

@@ -59,7 +59,10 @@ impl HttpProbe {
             "failureThreshold" => self.failure_threshold,
         };
         fragment::prepare::<Probe>(field, &probe).map_err(|fault| {
-            Invalid::new(fault.field.trim_start_matches("httpGet."), fault.message)
+            Invalid::new(
+                fault.field.below("httpGet").unwrap_or(fault.field),
+                fault.message,
+            )
         })
     }
 }

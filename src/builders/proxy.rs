@@ -7,6 +7,7 @@ use super::{Step, literal};
 use crate::engine::draft::Draft;
 use crate::json::Json;
 use crate::k8s::{Invalid, names, require};
+use crate::model::KeyPath;
 use crate::{array, object};
 
 /// Names that are inside the cluster or the pod. Loopback is also spelt out, for clients that know no CIDR.
@@ -67,13 +68,13 @@ impl Variable {
                 return Some(self.env.clone());
             };
             if !draft.is_injected(container.name()) {
-                taken.push((container.list, container.name().to_owned(), own));
+                taken.push(KeyPath::in_container(container, &["env", own]));
             }
             None
         });
-        for (list, container, name) in taken {
+        for place in taken {
             draft.stand_back(
-                &[list, &container, "env", name],
+                place,
                 "the container sets this variable, and it is never extended",
             );
         }
@@ -140,9 +141,10 @@ impl Proxy {
             }
             proxies.iter().for_each(|variable| variable.want(draft));
             let api_server = draft
-                .setting()
-                .facts
-                .api_server()
+                .facts()
+                .surroundings()
+                .api_server
+                .as_deref()
                 .filter(|address| !direct.iter().any(|known| known == address));
             let list =
                 api_server.map_or_else(|| list.clone(), |address| format!("{list},{address}"));

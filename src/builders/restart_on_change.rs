@@ -7,10 +7,9 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::json::Json;
+use crate::json::{Json, Text};
 use crate::k8s::references::{self, Reference};
 use crate::k8s::{Invalid, names};
-use crate::model::facts::{Facts, Need};
 
 pub const ANNOTATION: &str = "fitout.dev/config-digest";
 /// Who writes a new digest. Its time in `managedFields` also tells the next leader of the last restart.
@@ -77,9 +76,8 @@ impl Restarts {
         &self,
         template: &Json,
         current: &str,
-        namespace: &str,
-        facts: &dyn Facts,
-    ) -> Result<String, Need> {
+        content_digest: impl Fn(&Reference) -> Option<Text>,
+    ) -> String {
         let mut before = current.split('.').filter(|part| !part.is_empty());
         let mut parts = Vec::new();
         for reference in references::of(template.get("spec")) {
@@ -91,14 +89,14 @@ impl Restarts {
             let now = if self.ignores(&reference) {
                 None
             } else {
-                facts.content_digest(namespace, &reference)?
+                content_digest(&reference)
             };
             parts.push(now.unwrap_or_else(|| before.into()));
         }
-        Ok(if parts.is_empty() {
+        if parts.is_empty() {
             UNSEEN.into()
         } else {
             parts.join(".")
-        })
+        }
     }
 }

@@ -8,6 +8,7 @@ use crate::engine::draft::Draft;
 use crate::json::Json;
 use crate::k8s::pod::{self, Container};
 use crate::k8s::{Invalid, require};
+use crate::model::KeyPath;
 use crate::{array, object};
 
 /// Security contexts. A container that asks for root, privilege or added capabilities is left as it is.
@@ -97,22 +98,21 @@ fn context(fields: Json) -> Json {
 impl Hardening {
     fn apply(&self, draft: &mut Draft) {
         if pod::is_windows(draft.pod()) {
-            return draft.stand_back(&["securityContext"], "the pod is for Windows");
+            return draft.stand_back(
+                KeyPath::in_pod(&["securityContext"]),
+                "the pod is for Windows",
+            );
         }
         let exempt: Vec<_> = pod::containers(draft.pod())
             .filter_map(|container| {
                 Some((
-                    container.list,
-                    container.name().to_owned(),
+                    KeyPath::in_container(container, &["securityContext"]),
                     special_need(draft.pod(), container)?,
                 ))
             })
             .collect();
-        for (list, name, need) in &exempt {
-            draft.stand_back(
-                &[list, name, "securityContext"],
-                format!("the container asks for {need}"),
-            );
+        for (place, need) in &exempt {
+            draft.stand_back(place.clone(), format!("the container asks for {need}"));
         }
         let is_ordinary = |draft: &Draft, container: Container| {
             exempt.is_empty() || special_need(draft.pod(), container).is_none()
@@ -144,7 +144,7 @@ impl Hardening {
             });
             if exempt.is_empty() {
                 draft.stand_back(
-                    &["securityContext", "runAsNonRoot"],
+                    KeyPath::in_pod(&["securityContext", "runAsNonRoot"]),
                     "not every container has a user id",
                 );
             }

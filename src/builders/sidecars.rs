@@ -4,7 +4,9 @@ use k8s_openapi::api::core::v1::{Container, Volume};
 
 use super::Step;
 use crate::json::Json;
-use crate::k8s::{Invalid, fragment, pod, require};
+use crate::k8s::pod::{self, ContainerList};
+use crate::k8s::{Invalid, fragment, require};
+use crate::model::KeyPath;
 use crate::object;
 
 /// Volumes with this prefix are made by other builders.
@@ -104,17 +106,21 @@ impl Injected {
                 .iter()
                 .cloned()
                 .partition(|c| all_native || is_native(c));
-            let mut placed: Vec<(&'static str, Json)> = Vec::new();
+            let mut placed: Vec<(ContainerList, Json)> = Vec::new();
             for mut container in native {
                 container.set("restartPolicy", "Always");
-                placed.push(("initContainers", container));
+                placed.push((ContainerList::Init, container));
             }
             placed.extend(
                 self.init_containers
                     .iter()
-                    .map(|container| ("initContainers", container.clone())),
+                    .map(|container| (ContainerList::Init, container.clone())),
             );
-            placed.extend(plain.into_iter().map(|container| ("containers", container)));
+            placed.extend(
+                plain
+                    .into_iter()
+                    .map(|container| (ContainerList::Regular, container)),
+            );
             placed
         };
         // A plain sidecar would keep a Job from finishing.
@@ -128,9 +134,12 @@ impl Injected {
                 &usual
             } {
                 if !windows {
-                    draft.inject(list, container);
-                } else if draft.reserve(list, container.name()) {
-                    draft.stand_back(&[list, container.name()], "the pod is for Windows");
+                    draft.inject(*list, container);
+                } else if draft.reserve(*list, container.name()) {
+                    draft.stand_back(
+                        KeyPath::in_pod(&[list.field(), container.name()]),
+                        "the pod is for Windows",
+                    );
                 }
             }
         })

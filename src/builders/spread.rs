@@ -14,13 +14,13 @@ pub fn compile(topology_keys: &[String]) -> Result<Step, Invalid> {
     Ok(Box::new(move |draft| {
         let workload = draft.workload();
         // A DaemonSet's pods have their nodes, and a Job has no selector yet.
-        if !matches!(workload.kind, Kind::Deployment | Kind::StatefulSet)
-            || workload.selector.is_empty()
+        if !matches!(workload.kind, Kind::DEPLOYMENT | Kind::STATEFUL_SET)
+            || workload.selector().is_empty()
         {
             return;
         }
         let constraint = |key| {
-            object! {"maxSkew" => 1, "topologyKey" => key, "whenUnsatisfiable" => "ScheduleAnyway", "labelSelector" => &workload.selector}
+            object! {"maxSkew" => 1, "topologyKey" => key, "whenUnsatisfiable" => "ScheduleAnyway", "labelSelector" => workload.selector()}
         };
         draft.want_pod(
             &object! {"topologySpreadConstraints" => keys.iter().map(constraint).collect::<Json>()},

@@ -3,7 +3,7 @@
 use k8s_openapi::api::core::v1::PodTemplateSpec;
 
 use super::Step;
-use crate::json::Json;
+use crate::json::{FieldPath, Json};
 use crate::k8s::{Invalid, fragment, require};
 
 pub fn prepare(template: &Json) -> Result<Json, Invalid> {
@@ -30,7 +30,7 @@ pub fn prepare(template: &Json) -> Result<Json, Invalid> {
         for (key, _) in map.members() {
             require(
                 !key.starts_with("fitout.dev/"),
-                format!("{at}.{key}"),
+                FieldPath::from(&at).join(key),
                 "the prefix fitout.dev/ is reserved",
             )?;
         }

@@ -1,18 +1,18 @@
-//! The command line: a file for each command, and what they share.
+//! The command line: a file for each command, what the commands read, and what they print.
 
 mod commands;
 pub mod input;
-mod outlook;
-mod report;
 
-use commands::{check, crds, eject, explain, plan, render, rollout, scaffold, serve};
+mod report;
 
 use std::path::Path;
 use std::process::ExitCode;
+use std::sync::LazyLock;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-pub use report::output::print;
+use commands::{check, crds, eject, explain, plan, render, rollout, scaffold, serve};
+pub use report::terminal::print;
 
 const REJECTED: u8 = 1;
 const BAD_INPUT: u8 = 2;
@@ -65,7 +65,7 @@ pub fn run() -> ExitCode {
         Command::Completions { shell } => completions(shell),
     };
     outcome.unwrap_or_else(|error| {
-        report::output::note(&format!("{error:#}"));
+        report::terminal::note(&format!("{error:#}"));
         ExitCode::from(BAD_INPUT)
     })
 }
@@ -96,4 +96,15 @@ fn status(is_fine: bool) -> ExitCode {
     } else {
         ExitCode::from(REJECTED)
     }
+}
+
+/// The commands' one runtime. Its own thread drives all I/O, so that any other thread may wait on it.
+fn runtime() -> anyhow::Result<&'static tokio::runtime::Handle> {
+    static RUNTIME: LazyLock<std::io::Result<tokio::runtime::Runtime>> = LazyLock::new(|| {
+        tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build()
+    });
+    Ok(RUNTIME.as_ref()?.handle())
 }

@@ -5,8 +5,8 @@ use schemars::generate::SchemaSettings;
 
 use super::policies::status::Status;
 use super::policies::{CLUSTER_PLURAL, NAMESPACED_PLURAL, VERSION};
-use crate::builders::Origin;
 use crate::json::Json;
+use crate::model::Origin;
 use crate::policy::Spec;
 use crate::{array, object};
 

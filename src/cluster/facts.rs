@@ -1,117 +1,102 @@
-//! A decision's facts: from the caches, or else read live.
+//! The server's facts: from the caches, or else read live.
 
-use std::collections::HashMap;
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{Secret, Service};
 use kube::{Api, Client};
-use tokio::time::{Instant, timeout_at};
 
 use super::tasks::{call, code, describe};
-use super::{Cluster, namespaces, policies};
-use crate::json::{Json, Text};
+use super::{Cluster, Fetch, namespaces, policies, resolve};
+use crate::json::Text;
 use crate::k8s::names;
-use crate::k8s::references::Reference;
-use crate::model::facts::{Facts, Need, Offline, Presence};
+use crate::model::facts::{Fact, FactSource, Facts, Need, Presence, Surroundings};
 use crate::policy::PolicySet;
 
-/// For all the live reads of one decision. The chart gives a webhook call 5 seconds.
-const READS: Duration = Duration::from_secs(4);
-
-enum Fact {
-    Labels(Option<Json>),
-    PolicySought,
-    Secret(Presence),
-    Content(Option<Text>),
-}
-
-struct Known<'a> {
+/// The facts and policies of one decision.
+pub struct LiveFacts<'a> {
     cluster: &'a Cluster,
-    policies: Arc<PolicySet>,
-    now: Timestamp,
-    read: HashMap<Need, Fact>,
+    surroundings: Surroundings,
+    /// A search for a policy that is too new for the cache adds to these.
+    policies: Mutex<Arc<PolicySet>>,
 }
 
 impl Cluster {
-    /// Runs a decision about one namespace, again after reading each fact that it turns out to need.
-    pub async fn decide<T>(
-        &self,
-        namespace: &str,
-        decision: impl Fn(&PolicySet, &dyn Facts) -> Result<T, Need>,
-    ) -> Result<T, String> {
-        let policies = self.policies.current();
-        let mut known = Known {
-            cluster: self,
-            policies,
+    pub fn facts(&self) -> LiveFacts<'_> {
+        let surroundings = Surroundings {
             now: Timestamp::now(),
-            read: HashMap::new(),
+            api_server: self
+                .api_server
+                .get()
+                .and_then(Option::as_deref)
+                .map(Text::from),
+            tracks_content: self.contents.is_some(),
         };
-        let mut deadline = None;
-        loop {
-            let need = match decision(&known.policies, &known) {
-                Ok(decided) => return Ok(decided),
-                Err(need) => need,
-            };
-            let deadline = *deadline.get_or_insert_with(|| Instant::now() + READS);
-            let fact = Box::pin(timeout_at(deadline, known.fetch(namespace, &need))).await;
-            let fact = fact
-                .context("the API server did not answer in time")
-                .flatten();
-            let fact = fact.map_err(|error| {
-                format!(
-                    "cannot read {}: {}",
-                    name(namespace, &need),
-                    describe(&error)
-                )
-            })?;
-            known.read.insert(need, fact);
+        LiveFacts {
+            cluster: self,
+            surroundings,
+            policies: self.policies.current().into(),
         }
     }
-}
 
-fn name(namespace: &str, need: &Need) -> String {
-    match need {
-        Need::NamespaceLabels => format!("namespace {namespace}"),
-        Need::Policy(name) => format!("policy {name}"),
-        Need::Secret(name) => format!("Secret {name}"),
-        Need::Content(reference) => format!("{} {}", reference.kind.name(), reference.name),
+    /// Runs a decision about one namespace, with the facts that it turns out to need.
+    pub async fn resolve<T>(
+        &self,
+        namespace: &str,
+        decision: impl Fn(&PolicySet, &Facts) -> T,
+    ) -> Result<T> {
+        let source = self.facts();
+        resolve(&source, namespace, |facts| {
+            decision(&source.policies(), facts)
+        })
+        .await
     }
 }
 
-impl Known<'_> {
-    async fn fetch(&mut self, namespace: &str, need: &Need) -> Result<Fact> {
+impl LiveFacts<'_> {
+    pub fn policies(&self) -> Arc<PolicySet> {
+        self.policies
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
+    }
+
+    async fn seek_policy(&self, namespace: &str, name: &str) -> Result<()> {
+        let found = policies::read(self.cluster, namespace, name).await?;
+        if !found.is_empty() {
+            let mut set = self.policies.lock().unwrap_or_else(PoisonError::into_inner);
+            *set = Arc::new(set.with_stored(found.iter().map(|(key, stored)| (key, stored))));
+        }
+        Ok(())
+    }
+}
+
+impl Fetch for LiveFacts<'_> {
+    async fn fetch(&self, namespace: &str, need: &Need) -> Result<Fact> {
         let cluster = self.cluster;
         // These names go into a URL, and come from an object that nobody has validated.
-        let is_name = |name: &str| names::require_object_name(name, "").is_ok();
+        let is_name = names::is_dns_subdomain;
         ensure!(is_name(namespace), "the namespace has no valid name");
-        ensure!(!self.read.contains_key(need), "it was asked for twice");
-        Ok(match need {
-            Need::NamespaceLabels => Fact::Labels(namespaces::read(cluster, namespace).await?),
-            Need::Policy(name) => {
-                let found = if is_name(name) {
-                    policies::read(cluster, namespace, name).await?
-                } else {
-                    Vec::new()
-                };
-                if !found.is_empty() {
-                    self.policies =
-                        Arc::new(PolicySet::new(self.policies.iter().cloned().chain(found)));
-                }
-                Fact::PolicySought
+        Ok(match (need, &cluster.contents) {
+            (Need::NamespaceLabels, _) => match namespaces::read(cluster, namespace).await? {
+                Some(labels) => Fact::NamespaceLabels(labels),
+                None => need.unasked(namespace),
+            },
+            (Need::Policy(name), _) if is_name(name) => {
+                self.seek_policy(namespace, name).await?;
+                Fact::Policy
             }
-            Need::Secret(name) if is_name(name) => {
+            (Need::Secret(name), _) if is_name(name) => {
                 Fact::Secret(secret(cluster, namespace, name).await)
             }
-            Need::Secret(_) => Fact::Secret(Presence::Missing),
-            Need::Content(reference) => Fact::Content(match &cluster.contents {
-                Some(contents) if is_name(&reference.name) => {
-                    contents.read(cluster, namespace, reference).await?
-                }
-                _ => None,
-            }),
+            (Need::Secret(_), _) => Fact::Secret(Presence::Missing),
+            (Need::Content(reference), Some(contents)) if is_name(&reference.name) => {
+                Fact::Content(contents.read(cluster, namespace, reference).await?)
+            }
+            (Need::Policy(_) | Need::Content(_) | Need::ImageUser(_) | Need::Signature(..), _) => {
+                need.unasked(namespace)
+            }
         })
     }
 }
@@ -127,62 +112,25 @@ async fn secret(cluster: &Cluster, namespace: &str, name: &str) -> Presence {
     }
 }
 
-impl Facts for Known<'_> {
-    fn now(&self) -> Timestamp {
-        self.now
+impl FactSource for LiveFacts<'_> {
+    fn surroundings(&self) -> &Surroundings {
+        &self.surroundings
     }
 
-    fn namespace_labels(&self, namespace: &str) -> Result<Json, Need> {
-        match self.read.get(&Need::NamespaceLabels) {
-            Some(Fact::Labels(Some(labels))) => Ok(labels.clone()),
-            Some(_) => Offline(self.now).namespace_labels(namespace),
-            None => self
+    fn known(&self, namespace: &str, need: &Need) -> Option<Fact> {
+        match need {
+            Need::NamespaceLabels => self
                 .cluster
                 .namespaces
                 .get(namespace)
-                .ok_or(Need::NamespaceLabels),
+                .map(Fact::NamespaceLabels),
+            Need::Policy(_) => None,
+            Need::Secret(_) if self.cluster.keeps_companions_in(namespace) => None,
+            Need::Content(_) if self.surroundings.tracks_content => None,
+            Need::Secret(_) | Need::Content(_) | Need::ImageUser(_) | Need::Signature(..) => {
+                Some(need.unasked(namespace))
+            }
         }
-    }
-
-    fn confirm_no_policy(&self, _namespace: &str, name: &str) -> Result<(), Need> {
-        let need = Need::Policy(name.into());
-        if self.read.contains_key(&need) {
-            Ok(())
-        } else {
-            Err(need)
-        }
-    }
-
-    fn secret(&self, namespace: &str, name: &str) -> Result<Presence, Need> {
-        let need = Need::Secret(name.into());
-        match self.read.get(&need) {
-            Some(Fact::Secret(presence)) => Ok(presence.clone()),
-            _ if self.cluster.keeps_companions_in(namespace) => Err(need),
-            _ => Ok(Presence::Unknown),
-        }
-    }
-
-    fn tracks_content(&self) -> bool {
-        self.cluster.contents.is_some()
-    }
-
-    fn content_digest(
-        &self,
-        _namespace: &str,
-        reference: &Reference,
-    ) -> Result<Option<Text>, Need> {
-        let read = (!self.read.is_empty())
-            .then(|| self.read.get(&Need::Content(reference.clone())))
-            .flatten();
-        match (read, &self.cluster.contents) {
-            (Some(Fact::Content(digest)), _) => Ok(digest.clone()),
-            (_, Some(_)) => Err(Need::Content(reference.clone())),
-            (_, None) => Ok(None),
-        }
-    }
-
-    fn api_server(&self) -> Option<&str> {
-        self.cluster.api_server.get()?.as_deref()
     }
 }
 

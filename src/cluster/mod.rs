@@ -7,9 +7,11 @@ pub mod crds;
 mod facts;
 pub mod issuing;
 mod lease;
-mod live;
+mod live_policies;
 mod namespaces;
+mod pager;
 mod policies;
+mod resolver;
 mod resources;
 mod restarts;
 mod tasks;
@@ -23,17 +25,20 @@ use kube::Client;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use crate::builders::Origin;
-use crate::json::Text;
-pub use census::Reach;
+use crate::model::PolicyKey;
 pub use facts::api_server_address;
-pub use live::LivePolicies;
+pub use live_policies::LivePolicies;
+
+pub use pager::Pager;
+pub use policies::status::TRACKS_CONFIG;
+pub use resolver::{Fetch, resolve};
+pub use tasks::call_within;
 
 /// Our name as a field manager.
 pub const MANAGER: &str = "fitout";
 
 pub struct Settings {
-    /// The Lease, in our own namespace.
+    /// The name of the Lease, in our own namespace.
     pub lease: String,
     /// The name of both our mutating and our validating configuration.
     pub webhook_configuration: Option<String>,
@@ -42,13 +47,6 @@ pub struct Settings {
     /// The namespaces in which companions are kept, or none listed for all. `None` if they are off.
     pub companions: Option<Vec<String>>,
     pub restart_on_change: bool,
-}
-
-/// A policy's namespace, if it has one, and its name.
-pub type PolicyKey = (Option<Text>, Text);
-
-pub fn policy_key(origin: &Origin) -> PolicyKey {
-    (origin.namespace.clone(), origin.name.clone())
 }
 
 /// How many workloads are waiting for one policy's defaults, and how many break its rules.
@@ -63,7 +61,7 @@ pub type Census = HashMap<PolicyKey, Counts>;
 
 pub struct Cluster {
     pub client: Client,
-    /// Our own.
+    /// The namespace that fitout runs in.
     pub namespace: String,
     pub settings: Settings,
     pub policies: LivePolicies,

@@ -13,7 +13,7 @@ pub type Metadata = PartialObjectMeta<DynamicObject>;
 
 pub fn resource(kind: Kind) -> ApiResource {
     ApiResource::from_gvk_with_plural(
-        &GroupVersionKind::gvk(kind.group(), "v1", kind.name()),
+        &GroupVersionKind::gvk(kind.group(), kind.version(), kind.name()),
         kind.plural(),
     )
 }

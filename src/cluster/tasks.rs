@@ -23,8 +23,8 @@ const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(8);
 /// A failure this long after the one before starts the pauses anew.
 const RECOVERED: Duration = Duration::from_secs(60);
-/// For any one call but a watch.
-const CALL: Duration = Duration::from_secs(5);
+/// The time for any one call but a watch.
+pub(super) const CALL: Duration = Duration::from_secs(5);
 
 /// Growing pauses between attempts.
 #[derive(Default)]
@@ -62,8 +62,15 @@ pub fn describe(error: &anyhow::Error) -> String {
 
 /// One call to the API server, which otherwise could wait for ever on a dead connection.
 pub(super) async fn call<T>(request: impl Future<Output = kube::Result<T>>) -> kube::Result<T> {
+    call_within(CALL, request).await
+}
+
+pub async fn call_within<T>(
+    time: Duration,
+    request: impl Future<Output = kube::Result<T>>,
+) -> kube::Result<T> {
     let late = |_| kube::Error::Service("the API server did not answer in time".into());
-    tokio::time::timeout(CALL, request).await.map_err(late)?
+    tokio::time::timeout(time, request).await.map_err(late)?
 }
 
 /// The API server's status code behind an error.

@@ -1,92 +1,80 @@
 //! The JSON patch (RFC 6902) between two versions of a workload's editable part.
+//!
+//! `json_patch::diff` compares lists by position. Our variables and init containers go first, so it would
+//! rewrite every item after them, and copy the author's values into the patch. Here items are lined up by key.
 
 use std::collections::HashMap;
-use std::fmt::Write;
-
-use serde::Serialize;
 
 use crate::json::{Json, MemberIndex};
 use crate::k8s::shape::List;
 use crate::model::{Kind, path};
 
-#[derive(Debug, Serialize)]
-pub struct Operation<'a> {
-    pub op: &'static str,
-    pub path: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub value: Option<&'a Json>,
-}
+use json_patch::jsonptr::{PointerBuf, Token};
+use json_patch::{AddOperation, Patch, PatchOperation, RemoveOperation, ReplaceOperation};
 
-/// The operations that turn an object whose editable is `from` into one whose editable is `to`.
-pub fn between<'a>(kind: Kind, from: &Json, to: &'a Json) -> Vec<Operation<'a>> {
-    let mut diff = Diff {
-        pointer: String::with_capacity(128),
-        operations: Vec::with_capacity(16),
-    };
+/// The patch that turns an object whose editable is `from` into one whose editable is `to`.
+pub fn between(kind: Kind, from: &Json, to: &Json) -> Patch {
+    let mut operations = Vec::with_capacity(16);
     for (branch, after) in to.members() {
-        diff.pointer.clear();
-        diff.pointer.extend(
-            path::object_keys(kind, branch)
-                .iter()
-                .flat_map(|key| ["/", key]),
-        );
-        diff.value(branch, from.get(branch), after);
+        let pointer = PointerBuf::from_tokens(path::object_keys(kind, branch).iter().copied());
+        Diff {
+            pointer,
+            operations: &mut operations,
+        }
+        .value(branch, from.get(branch), after);
     }
-    diff.operations
+    Patch(operations)
 }
 
 struct Diff<'a> {
-    pointer: String,
-    operations: Vec<Operation<'a>>,
+    pointer: PointerBuf,
+    operations: &'a mut Vec<PatchOperation>,
 }
 
-impl<'a> Diff<'a> {
-    fn emit(&mut self, op: &'static str, value: Option<&'a Json>) {
-        self.operations.push(Operation {
-            op,
-            path: self.pointer.clone(),
-            value,
-        });
+impl Diff<'_> {
+    fn add(&mut self, value: &Json) {
+        let (path, value) = (self.pointer.clone(), value.to_value());
+        self.operations
+            .push(PatchOperation::Add(AddOperation { path, value }));
     }
 
-    fn at_key(&mut self, key: &str, step: impl FnOnce(&mut Self)) {
-        let length = self.pointer.len();
-        self.pointer.push('/');
-        if key.contains(['~', '/']) {
-            self.pointer
-                .push_str(&key.replace('~', "~0").replace('/', "~1"));
-        } else {
-            self.pointer.push_str(key);
-        }
+    fn replace(&mut self, value: &Json) {
+        let (path, value) = (self.pointer.clone(), value.to_value());
+        self.operations
+            .push(PatchOperation::Replace(ReplaceOperation { path, value }));
+    }
+
+    fn remove(&mut self) {
+        let path = self.pointer.clone();
+        self.operations
+            .push(PatchOperation::Remove(RemoveOperation { path }));
+    }
+
+    /// Takes a step at a member or an item of the current node.
+    fn at<'t>(&mut self, token: impl Into<Token<'t>>, step: impl FnOnce(&mut Self)) {
+        self.pointer.push_back(token);
         step(self);
-        self.pointer.truncate(length);
+        self.pointer.pop_back();
     }
 
-    fn at_index(&mut self, index: usize, step: impl FnOnce(&mut Self)) {
-        let length = self.pointer.len();
-        let _infallible = write!(self.pointer, "/{index}");
-        step(self);
-        self.pointer.truncate(length);
-    }
-
-    fn value(&mut self, field: &str, from: &Json, to: &'a Json) {
+    fn value(&mut self, field: &str, from: &Json, to: &Json) {
         match (from, to, List::of(field)) {
             (Json::Object(_), Json::Object(_), _) => self.members(from, to),
             (Json::Array(from), Json::Array(to), Some(list)) => self.items(list, from, to),
-            _ => self.emit("replace", Some(to)),
+            _ => self.replace(to),
         }
     }
 
-    fn members(&mut self, from: &Json, to: &'a Json) {
+    fn members(&mut self, from: &Json, to: &Json) {
         let (mut before, mut shared) = (MemberIndex::new(from), 0);
         for (key, value) in to.members() {
             let Some(old) = before.find(key) else {
-                self.at_key(key, |diff| diff.emit("add", Some(value)));
+                self.at(key.as_str(), |diff| diff.add(value));
                 continue;
             };
             shared += 1;
             if old != value {
-                self.at_key(key, |diff| diff.value(key, old, value));
+                self.at(key.as_str(), |diff| diff.value(key, old, value));
             }
         }
         if shared < from.members().len() {
@@ -96,13 +84,13 @@ impl<'a> Diff<'a> {
                 .iter()
                 .filter(|(key, _)| after.find(key).is_none())
             {
-                self.at_key(key, |diff| diff.emit("remove", None));
+                self.at(key.as_str(), |diff| diff.remove());
             }
         }
     }
 
     /// Lines items up by key, so that an insertion is one `add` and rewrites none of the author's items.
-    fn items(&mut self, list: List, from: &[Json], to: &'a [Json]) {
+    fn items(&mut self, list: List, from: &[Json], to: &[Json]) {
         let mut last_index = None;
         let mut rest = from.iter().peekable();
         for (index, item) in to.iter().enumerate() {
@@ -126,16 +114,34 @@ impl<'a> Diff<'a> {
                         .is_none_or(|last| *last < index)
             };
             while rest.next_if(&mut is_gone).is_some() {
-                self.at_index(index, |diff| diff.emit("remove", None));
+                self.at(index, |diff| diff.remove());
             }
             match rest.next_if(|old| list.key(old) == key) {
                 Some(old) if old == item => {}
-                Some(old) => self.at_index(index, |diff| diff.value("", old, item)),
-                None => self.at_index(index, |diff| diff.emit("add", Some(item))),
+                Some(old) => self.at(index, |diff| diff.value("", old, item)),
+                None => self.at(index, |diff| diff.add(item)),
             }
         }
         for _ in rest {
-            self.at_index(to.len(), |diff| diff.emit("remove", None));
+            self.at(to.len(), |diff| diff.remove());
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::draft::testing::tree;
+
+    #[test]
+    fn an_insertion_is_one_add_and_keys_are_escaped() {
+        let from = tree("{template: {labels: {}, env: [{name: own, value: secret}]}}");
+        let to = tree(
+            "{template: {labels: {a/b~: c}, env: [{name: ours}, {name: own, value: secret}]}}",
+        );
+        let expected = "[{op: add, path: /spec/template/labels/a~1b~0, value: c}, \
+                        {op: add, path: /spec/template/env/0, value: {name: ours}}]";
+        let patch = serde_json::to_value(between(Kind::DEPLOYMENT, &from, &to)).unwrap();
+        assert_eq!(Json::from(patch), tree(expected));
     }
 }

@@ -5,6 +5,8 @@
 
 mod codec;
 mod digest;
+mod field_path;
+mod printable;
 mod reading;
 
 use std::collections::HashMap;
@@ -12,7 +14,9 @@ use std::collections::HashMap;
 pub use lean_string::LeanString as Text;
 use triomphe::Arc;
 
-pub use reading::{Model, Reader, Unparsable};
+pub use field_path::{FieldPath, Segment};
+pub use printable::printable;
+pub use reading::{Reader, SubtreeCache, Unparsable};
 
 #[derive(Clone, Default)]
 pub enum Json {

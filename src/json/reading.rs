@@ -29,14 +29,14 @@ pub struct Reader<'t> {
 
 /// The objects and lists of one tree, in the order of their text. A later tree that repeats one shares it unread.
 #[derive(Default)]
-pub struct Model<'t> {
-    nodes: Vec<Seen<'t>>,
-    /// Once the model is complete, the node that is expected next.
+pub struct SubtreeCache<'t> {
+    nodes: Vec<CachedSubtree<'t>>,
+    /// Once the cache is complete, the node that is expected next.
     next: Option<usize>,
 }
 
 #[derive(Default)]
-struct Seen<'t> {
+struct CachedSubtree<'t> {
     text: &'t str,
     value: Json,
     /// The index of the first node that is not inside this one.
@@ -77,11 +77,11 @@ impl<'t> Reader<'t> {
         self.value(start, None)
     }
 
-    /// The first call fills the model, and later ones draw on it.
-    pub fn tree_like(&mut self, model: &mut Model<'t>) -> Result<Json> {
-        model.next = (!model.nodes.is_empty()).then_some(0);
+    /// The first call fills the cache, and later ones draw on it.
+    pub fn tree_like(&mut self, cache: &mut SubtreeCache<'t>) -> Result<Json> {
+        cache.next = (!cache.nodes.is_empty()).then_some(0);
         let start = self.peek()?;
-        self.value(start, Some(model))
+        self.value(start, Some(cache))
     }
 
     /// A string, or null.
@@ -155,9 +155,9 @@ impl<'t> Reader<'t> {
     }
 
     #[inline]
-    fn value(&mut self, start: Peek, model: Option<&mut Model<'t>>) -> Result<Json> {
+    fn value(&mut self, start: Peek, cache: Option<&mut SubtreeCache<'t>>) -> Result<Json> {
         let value = match start {
-            Peek::Object | Peek::Array => return self.shared_node(start, model),
+            Peek::Object | Peek::Array => return self.shared_node(start, cache),
             Peek::String => self.parser.known_str().map(Json::from),
             Peek::Null => self.parser.known_null().map(|()| Json::Null),
             Peek::True | Peek::False => self.parser.known_bool(start).map(Json::Bool),
@@ -172,24 +172,24 @@ impl<'t> Reader<'t> {
         value.map_err(|error| self.explain(error))
     }
 
-    fn shared_node(&mut self, start: Peek, model: Option<&mut Model<'t>>) -> Result<Json> {
-        let Some(model) = model else {
+    fn shared_node(&mut self, start: Peek, cache: Option<&mut SubtreeCache<'t>>) -> Result<Json> {
+        let Some(cache) = cache else {
             return self.node(start, None);
         };
         let at = self.position();
-        let Some(index) = model.next else {
-            let index = model.nodes.len();
-            model.nodes.push(Seen::default());
-            let value = self.node(start, Some(model))?;
+        let Some(index) = cache.next else {
+            let index = cache.nodes.len();
+            cache.nodes.push(CachedSubtree::default());
+            let value = self.node(start, Some(cache))?;
             let text = &self.text[at..self.position()];
-            model.nodes[index] = Seen {
+            cache.nodes[index] = CachedSubtree {
                 text,
                 value: value.clone(),
-                after: model.nodes.len(),
+                after: cache.nodes.len(),
             };
             return Ok(value);
         };
-        let Some(seen) = model.nodes.get(index) else {
+        let Some(seen) = cache.nodes.get(index) else {
             return self.node(start, None);
         };
         let after = seen.after;
@@ -197,14 +197,14 @@ impl<'t> Reader<'t> {
             self.advance(seen.text.len());
             seen.value.clone()
         } else {
-            model.next = Some(index + 1);
-            self.node(start, Some(model))?
+            cache.next = Some(index + 1);
+            self.node(start, Some(cache))?
         };
-        model.next = Some(after);
+        cache.next = Some(after);
         Ok(value)
     }
 
-    fn node(&mut self, start: Peek, mut model: Option<&mut Model<'t>>) -> Result<Json> {
+    fn node(&mut self, start: Peek, mut cache: Option<&mut SubtreeCache<'t>>) -> Result<Json> {
         if self.depth == DEEPEST {
             return Err(self.fault(JsonErrorType::RecursionLimitExceeded));
         }
@@ -212,12 +212,12 @@ impl<'t> Reader<'t> {
         let node = if start == Peek::Object {
             self.object(|reader, _| {
                 let start = reader.peek()?;
-                reader.value(start, model.as_deref_mut()).map(Some)
+                reader.value(start, cache.as_deref_mut()).map(Some)
             })?
         } else {
             let (first, mut next) = (self.items.len(), self.parser.known_array());
             while let Some(start) = next.map_err(|error| self.explain(error))? {
-                let item = self.value(start, model.as_deref_mut())?;
+                let item = self.value(start, cache.as_deref_mut())?;
                 self.items.push(item);
                 next = self.parser.array_step();
             }
@@ -275,7 +275,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_model_never_changes_what_is_read() {
+    fn the_cache_never_changes_what_is_read() {
         let texts = [
             "null",
             "[]",
@@ -298,9 +298,9 @@ mod tests {
         for first in texts {
             for second in texts {
                 let both = format!("{first} {second}");
-                let (mut reader, mut model) = (Reader::new(&both), Model::default());
+                let (mut reader, mut cache) = (Reader::new(&both), SubtreeCache::default());
                 assert_eq!(
-                    [(); 2].map(|()| reader.tree_like(&mut model).unwrap().to_string()),
+                    [(); 2].map(|()| reader.tree_like(&mut cache).unwrap().to_string()),
                     [first, second]
                 );
                 reader.finish().unwrap();
@@ -310,10 +310,13 @@ mod tests {
 
     #[test]
     fn a_fault_is_placed_in_the_whole_text_and_quotes_none_of_it() {
-        let (mut reader, mut model) = (Reader::new("[[1],2]\n[[1],secret]"), Model::default());
-        reader.tree_like(&mut model).unwrap();
+        let (mut reader, mut cache) = (
+            Reader::new("[[1],2]\n[[1],secret]"),
+            SubtreeCache::default(),
+        );
+        reader.tree_like(&mut cache).unwrap();
         assert_eq!(
-            reader.tree_like(&mut model).unwrap_err().to_string(),
+            reader.tree_like(&mut cache).unwrap_err().to_string(),
             "expected value at line 2 column 6"
         );
         assert!(

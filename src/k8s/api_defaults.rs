@@ -3,7 +3,7 @@
 use super::image::Image;
 use super::quantity::Quantity;
 use super::{Invalid, shape};
-use crate::json::{Json, Text};
+use crate::json::Json;
 use crate::object;
 
 /// The pull policy that the API server gives an image.
@@ -34,18 +34,6 @@ pub fn of(field: &str, image: &Json) -> Option<Json> {
     })
 }
 
-/// Whether the API server stores the object at this path of the editable even when it is empty.
-pub fn is_always_stored(path: &[Text]) -> bool {
-    match path {
-        [] | [_] => true,
-        [root, _] => root == "template",
-        [_, _, field] => field == "securityContext",
-        [_, _, list, _] => shape::is_container_list(list),
-        [_, _, _, _, field] => field == "resources",
-        _ => false,
-    }
-}
-
 /// A switch whose `false` the API server drops, so that an author's `false` shows only in their manifest.
 pub fn hides_false(field: &str) -> bool {
     matches!(
@@ -72,12 +60,12 @@ pub fn complete_container(container: &mut Json) {
 pub fn as_stored(field: &str, value: &mut Json) -> Result<(), Invalid> {
     if value.is_array() {
         for (index, item) in value.items_mut().iter_mut().enumerate() {
-            as_stored(field, item).map_err(|fault| fault.under(&format!("[{index}]")))?;
+            as_stored(field, item).map_err(|fault| fault.under(index))?;
         }
     } else if shape::is_resource_list(field) && value.is_object() {
         for (name, amount) in value.members_mut() {
             *amount = quantity(amount)
-                .map_err(|fault| fault.under(name))?
+                .map_err(|fault| fault.under(&*name))?
                 .rounded_to_milli()
                 .to_string()
                 .into();
@@ -89,7 +77,7 @@ pub fn as_stored(field: &str, value: &mut Json) -> Result<(), Invalid> {
             .members_mut()
             .retain(|(key, member)| !is_dropped(key, member));
         for (key, member) in value.members_mut() {
-            as_stored(key, member).map_err(|fault| fault.under(key))?;
+            as_stored(key, member).map_err(|fault| fault.under(&*key))?;
         }
         for (key, default) in nested_defaults(field, value) {
             if value.get(key).is_null() {

@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 
 use super::{Invalid, api_defaults, validation};
-use crate::json::{Json, Text};
+use crate::json::{FieldPath, Json, Segment, Text};
 
 /// Checks a fragment against its Kubernetes type `T` and the API server's validation, and returns it as it would
 /// be stored. `field` is where it goes in a pod template: `containers` for a container, `readinessProbe`, and so on.
@@ -23,7 +23,7 @@ pub fn prepare_each<T: DeserializeOwned>(
     items: &[Json],
 ) -> Result<Vec<Json>, Invalid> {
     let prepare_item = |(index, item)| {
-        prepare::<T>(field, item).map_err(|e| e.under(&format!("{setting}[{index}]")))
+        prepare::<T>(field, item).map_err(|e| e.under(format!("{setting}[{index}]")))
     };
     items.iter().enumerate().map(prepare_item).collect()
 }
@@ -58,54 +58,81 @@ fn with_written_keys(written: &Json, stored: &Json) -> Json {
     }
 }
 
+/// A value that does not fit its type.
+pub struct Undecodable {
+    pub fault: Invalid,
+    /// Whether a known field is null, which the API server would have dropped.
+    pub is_null: bool,
+}
+
 /// Deserialises strictly: an unknown field is an error, and errors name the field but never its value.
 pub fn decode<T: DeserializeOwned>(value: &Json) -> Result<T, Invalid> {
+    try_decode(value).map_err(|undecodable| undecodable.fault)
+}
+
+/// As [`decode`], for callers that tell faults apart.
+pub fn try_decode<T: DeserializeOwned>(value: &Json) -> Result<T, Undecodable> {
     let mut unknown = None;
     let mut note_unknown = |path: serde_ignored::Path| {
-        unknown.get_or_insert_with(|| field_path(&path));
+        unknown.get_or_insert_with(|| ignored_field(&path));
     };
     // A closure's type would differ for each `T`, and each would get its own megabyte of Kubernetes decoders.
     let mut note_unknown: &mut dyn FnMut(serde_ignored::Path) = &mut note_unknown;
     let strict = serde_ignored::Deserializer::new(value.to_value(), &mut note_unknown);
-    let decoded = serde_path_to_error::deserialize(strict).map_err(|error| {
-        let field = error.path().to_string();
-        Invalid::new(
-            field.trim_start_matches('.'),
-            without_value(&error.inner().to_string()),
-        )
-    })?;
+    let decoded = serde_path_to_error::deserialize(strict)
+        .map_err(|error| without_value(failed_field(error.path()), &error.inner().to_string()))?;
     match unknown {
-        Some(field) => Err(Invalid::new(field.trim_start_matches('.'), "unknown field")),
+        Some(field) => Err(Undecodable {
+            fault: Invalid::new(field, "unknown field"),
+            is_null: false,
+        }),
         None => Ok(decoded),
     }
 }
 
-fn field_path(path: &serde_ignored::Path) -> String {
+fn ignored_field(path: &serde_ignored::Path) -> FieldPath {
     use serde_ignored::Path;
     match path {
-        Path::Root => String::new(),
-        Path::Seq { parent, index } => format!("{}[{index}]", field_path(parent)),
-        Path::Map { parent, key } => format!("{}.{key}", field_path(parent)),
+        Path::Root => FieldPath::default(),
+        Path::Seq { parent, index } => ignored_field(parent).join(*index),
+        Path::Map { parent, key } => ignored_field(parent).join(&Text::from(key)),
         Path::Some { parent }
         | Path::NewtypeStruct { parent }
-        | Path::NewtypeVariant { parent } => field_path(parent),
+        | Path::NewtypeVariant { parent } => ignored_field(parent),
     }
 }
 
-/// serde quotes the value that it did not expect, which may be a secret.
-fn without_value(message: &str) -> String {
+fn failed_field(path: &serde_path_to_error::Path) -> FieldPath {
+    use serde_path_to_error::Segment as Step;
+    let segment = |step: &Step| match step {
+        Step::Seq { index } => Some(Segment::Item {
+            index: *index,
+            name: None,
+        }),
+        Step::Map { key } | Step::Enum { variant: key } => Some(Segment::Member(key.into())),
+        Step::Unknown => None,
+    };
+    path.iter().filter_map(segment).collect()
+}
+
+/// serde gives its errors only as text, which quotes the value that it did not expect. That may be a secret.
+fn without_value(field: FieldPath, message: &str) -> Undecodable {
     let mismatch = message
         .strip_prefix("invalid type: ")
         .or(message.strip_prefix("invalid value: "));
-    match mismatch.and_then(|rest| rest.rsplit_once(", expected ")) {
-        Some((found, expected)) => {
-            let found = found
-                .split(['`', '"'])
-                .next()
-                .unwrap_or_default()
-                .trim_end();
-            format!("expected {expected}, found {found}")
-        }
-        None => message.into(),
+    let Some((found, expected)) = mismatch.and_then(|rest| rest.rsplit_once(", expected ")) else {
+        return Undecodable {
+            fault: Invalid::new(field, message),
+            is_null: false,
+        };
+    };
+    let found = found
+        .split(['`', '"'])
+        .next()
+        .unwrap_or_default()
+        .trim_end();
+    Undecodable {
+        fault: Invalid::new(field, format!("expected {expected}, found {found}")),
+        is_null: found == "null",
     }
 }

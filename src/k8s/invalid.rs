@@ -1,16 +1,18 @@
 //! Why a setting is refused.
 
-/// Why a policy is refused.
+use crate::json::FieldPath;
+
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{field}{}{message}", if field.is_empty() { "" } else { ": " })]
 pub struct Invalid {
-    /// Such as `spec.defaults.sidecars[0].image`. Never holds a value.
-    pub field: String,
+    /// The setting, such as `spec.defaults.sidecars[0].image`.
+    pub field: FieldPath,
+    /// What is wrong. It never quotes a value, which could be secret.
     pub message: String,
 }
 
 impl Invalid {
-    pub fn new(field: impl Into<String>, message: impl Into<String>) -> Self {
+    pub fn new(field: impl Into<FieldPath>, message: impl Into<String>) -> Self {
         Self {
             field: field.into(),
             message: message.into(),
@@ -19,14 +21,9 @@ impl Invalid {
 
     /// The same fault, seen from the setting that holds this one.
     #[must_use]
-    pub fn under(self, parent: &str) -> Self {
-        let dot = if self.field.is_empty() || self.field.starts_with('[') {
-            ""
-        } else {
-            "."
-        };
+    pub fn under(self, parent: impl Into<FieldPath>) -> Self {
         Self {
-            field: format!("{parent}{dot}{}", self.field),
+            field: parent.into().join(self.field),
             ..self
         }
     }
@@ -35,7 +32,7 @@ impl Invalid {
 /// `Ok` if the condition holds, otherwise the fault.
 pub fn require(
     holds: bool,
-    field: impl Into<String>,
+    field: impl Into<FieldPath>,
     message: impl Into<String>,
 ) -> Result<(), Invalid> {
     if holds {

@@ -1,6 +1,7 @@
 //! What Kubernetes itself does: list keys, defaults, validation, names, quantities, images and selectors.
 
 pub mod api_defaults;
+pub mod api_path;
 pub mod fragment;
 pub mod image;
 mod invalid;

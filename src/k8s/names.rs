@@ -1,6 +1,7 @@
 //! Kubernetes' rules for names and labels.
 
 use super::{Invalid, require};
+use crate::json::FieldPath;
 
 /// Starts and ends with a `plain` byte, and holds only those and the `inner` ones.
 pub(super) fn is_made_of(text: &str, plain: fn(&u8) -> bool, inner: &[u8]) -> bool {
@@ -61,7 +62,7 @@ pub fn is_env_name(text: &str) -> bool {
 }
 
 /// For the name of a container, volume or namespace.
-pub fn require_dns_label(text: &str, field: impl Into<String>) -> Result<(), Invalid> {
+pub fn require_dns_label(text: &str, field: impl Into<FieldPath>) -> Result<(), Invalid> {
     require(
         is_dns_label(text),
         field,
@@ -70,7 +71,7 @@ pub fn require_dns_label(text: &str, field: impl Into<String>) -> Result<(), Inv
 }
 
 /// For the name of an object.
-pub fn require_object_name(text: &str, field: impl Into<String>) -> Result<(), Invalid> {
+pub fn require_object_name(text: &str, field: impl Into<FieldPath>) -> Result<(), Invalid> {
     require(
         is_dns_subdomain(text),
         field,
@@ -78,11 +79,11 @@ pub fn require_object_name(text: &str, field: impl Into<String>) -> Result<(), I
     )
 }
 
-pub fn require_data_key(text: &str, field: impl Into<String>) -> Result<(), Invalid> {
+pub fn require_data_key(text: &str, field: impl Into<FieldPath>) -> Result<(), Invalid> {
     require(is_data_key(text), field, "a key is letters, digits and -_.")
 }
 
-pub fn require_env_name(text: &str, field: impl Into<String>) -> Result<(), Invalid> {
+pub fn require_env_name(text: &str, field: impl Into<FieldPath>) -> Result<(), Invalid> {
     require(
         is_env_name(text),
         field,
@@ -90,12 +91,12 @@ pub fn require_env_name(text: &str, field: impl Into<String>) -> Result<(), Inva
     )
 }
 
-pub fn require_label_key(text: &str, field: impl Into<String>) -> Result<(), Invalid> {
+pub fn require_label_key(text: &str, field: impl Into<FieldPath>) -> Result<(), Invalid> {
     let rule = "must be a label key: an optional DNS prefix and a slash, then up to 63 letters, digits or inner -_.";
     require(is_label_key(text), field, rule)
 }
 
-pub fn require_label_value(text: &str, field: impl Into<String>) -> Result<(), Invalid> {
+pub fn require_label_value(text: &str, field: impl Into<FieldPath>) -> Result<(), Invalid> {
     require(
         is_label_value(text),
         field,

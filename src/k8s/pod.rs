@@ -2,15 +2,48 @@
 
 use crate::json::Json;
 
-pub const CONTAINER_LISTS: [&str; 2] = ["initContainers", "containers"];
+/// A list of containers in a pod spec.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ContainerList {
+    Init,
+    Regular,
+}
+
+impl ContainerList {
+    /// Every list, in the order in which its containers start.
+    pub const ALL: [ContainerList; 2] = [ContainerList::Init, ContainerList::Regular];
+
+    /// The list's field in the pod spec.
+    pub const fn field(self) -> &'static str {
+        match self {
+            ContainerList::Init => "initContainers",
+            ContainerList::Regular => "containers",
+        }
+    }
+
+    pub fn of(field: &str) -> Option<ContainerList> {
+        ContainerList::ALL
+            .into_iter()
+            .find(|list| list.field() == field)
+    }
+
+    pub fn containers(self, pod: &Json) -> impl Iterator<Item = Container<'_>> + Clone {
+        let items = pod.get(self.field()).items().iter().enumerate();
+        items.map(move |(index, json)| Container {
+            list: self,
+            index,
+            json,
+        })
+    }
+}
+
 /// With a container's name after it, the annotation that came before `appArmorProfile`.
 pub const APPARMOR_ANNOTATION: &str = "container.apparmor.security.beta.kubernetes.io/";
 
 /// A container, with its place in the pod spec.
 #[derive(Clone, Copy)]
 pub struct Container<'a> {
-    /// One of [`CONTAINER_LISTS`].
-    pub list: &'static str,
+    pub list: ContainerList,
     pub index: usize,
     pub json: &'a Json,
 }
@@ -26,7 +59,7 @@ impl<'a> Container<'a> {
 
     /// A regular container or a native sidecar: one that may have probes and hooks.
     pub fn keeps_running(self) -> bool {
-        self.list == "containers" || self.get("restartPolicy").text() == "Always"
+        self.list == ContainerList::Regular || self.get("restartPolicy").text() == "Always"
     }
 
     /// A field of the container's security context, or else of the pod's.
@@ -40,15 +73,11 @@ impl<'a> Container<'a> {
     }
 }
 
-/// The init containers and then the regular ones.
+/// The one walk over a pod's containers: the init containers and then the regular ones.
 pub fn containers(pod: &Json) -> impl Iterator<Item = Container<'_>> + Clone {
-    CONTAINER_LISTS.into_iter().flat_map(move |list| {
-        pod.get(list)
-            .items()
-            .iter()
-            .enumerate()
-            .map(move |(index, json)| Container { list, index, json })
-    })
+    ContainerList::ALL
+        .into_iter()
+        .flat_map(move |list| list.containers(pod))
 }
 
 /// The init container or regular one of this name.
@@ -66,4 +95,13 @@ pub fn is_windows(pod: &Json) -> bool {
     ]
     .iter()
     .any(|os| os.text() == "windows")
+}
+
+/// The name of the account that the pod runs under.
+pub fn service_account(pod: &Json) -> &str {
+    let names = ["serviceAccountName", "serviceAccount"].map(|field| pod.get(field).text());
+    names
+        .into_iter()
+        .find(|name| !name.is_empty())
+        .unwrap_or("default")
 }

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Invalid, names, require};
-use crate::json::Json;
+use crate::json::{FieldPath, Json, Text};
 
 /// A Kubernetes label selector. All of its terms must hold.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -82,8 +82,9 @@ impl Selector {
 
     pub fn check(&self) -> Result<(), Invalid> {
         for (key, value) in &self.match_labels {
-            names::require_label_key(key, format!("matchLabels.{key}"))?;
-            names::require_label_value(value, format!("matchLabels.{key}"))?;
+            let field = FieldPath::from("matchLabels").join(&Text::from(key));
+            names::require_label_key(key, field.clone())?;
+            names::require_label_value(value, field)?;
         }
         for (index, requirement) in self.match_expressions.iter().enumerate() {
             names::require_label_key(&requirement.key, format!("matchExpressions[{index}].key"))?;

@@ -4,6 +4,7 @@
 
 use std::borrow::Cow;
 
+use super::pod::ContainerList;
 use crate::json::Json;
 
 /// A list whose items have an identity.
@@ -104,7 +105,7 @@ pub fn is_atomic(field: &str) -> bool {
 }
 
 pub fn is_container_list(field: &str) -> bool {
-    matches!(field, "containers" | "initContainers")
+    ContainerList::of(field).is_some()
 }
 
 pub const PROBES: [&str; 3] = ["livenessProbe", "readinessProbe", "startupProbe"];

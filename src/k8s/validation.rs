@@ -32,12 +32,11 @@ pub fn check(field: &str, value: &Json) -> Result<(), Invalid> {
 fn check_items(field: &str, items: &[Json]) -> Result<(), Invalid> {
     let mut seen = std::collections::HashSet::new();
     for (index, item) in items.iter().enumerate() {
-        let at = format!("[{index}]");
-        check(field, item).map_err(|fault| fault.under(&at))?;
+        check(field, item).map_err(|fault| fault.under(index))?;
         if let Some(key) = shape::List::of(field).map(|list| list.key(item)) {
             require(
                 seen.insert(key.clone()),
-                at,
+                index,
                 format!("{key:?} is listed twice"),
             )?;
         }
@@ -47,7 +46,7 @@ fn check_items(field: &str, items: &[Json]) -> Result<(), Invalid> {
 
 fn check_map(field: &str, map: &Json) -> Result<(), Invalid> {
     for (key, value) in map.members() {
-        let at = key.as_str();
+        let at = key;
         match field {
             "annotations" => require_label_key(&key.to_lowercase(), at)?,
             "labels" | "nodeSelector" | "matchLabels" => {
@@ -55,7 +54,10 @@ fn check_map(field: &str, map: &Json) -> Result<(), Invalid> {
                 require_label_value(value.text(), at)?;
             }
             "requests" | "limits" => {
-                let standard = matches!(at, "cpu" | "memory" | "ephemeral-storage" | "storage");
+                let standard = matches!(
+                    key.as_str(),
+                    "cpu" | "memory" | "ephemeral-storage" | "storage"
+                );
                 let qualified =
                     key.starts_with("hugepages-") || key.contains('/') && names::is_label_key(key);
                 require(

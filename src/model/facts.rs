@@ -1,10 +1,17 @@
 //! What a decision may need to know beyond the request.
 //!
-//! Deciding does no I/O. A source that lacks a fact answers with a [`Need`]; the caller fetches that and decides
-//! again. So only the facts that a decision really turns on are ever read.
+//! Deciding does no I/O. A decision asks [`Facts`], which notes each fact that its source lacks and lets the
+//! decision go on without it. [`Facts::decide`] then throws that result away and gives all that was lacking, for
+//! the caller to fetch before it decides again. So no need can be dropped, and only the facts that a decision
+//! turns on are ever read.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::fmt;
 
 use jiff::Timestamp;
 
+use super::{ImageRef, ImageUser, NoAnswer, Signature};
 use crate::json::{Json, Text};
 use crate::k8s::references::Reference;
 use crate::object;
@@ -12,13 +19,31 @@ use crate::object;
 pub const NAMESPACE_NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
 /// A fact to fetch, about the request's namespace.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Need {
     NamespaceLabels,
-    /// Policies of this name, of either kind.
+    /// A search for policies of this name, which may be too new for a cache.
     Policy(Text),
     Secret(Text),
     Content(Reference),
+    ImageUser(ImageRef),
+    /// Whether one of these public keys, in PEM, has signed the image.
+    Signature(ImageRef, Vec<Text>),
+}
+
+pub type Needs = BTreeSet<Need>;
+
+/// The answer to the [`Need`] of the same name.
+#[derive(Clone, Debug)]
+pub enum Fact {
+    NamespaceLabels(Json),
+    /// The search is done, and what it found is among the policies.
+    Policy,
+    Secret(Presence),
+    /// A keyed digest of the content in letters and digits, or `None` if the object is missing.
+    Content(Option<Text>),
+    ImageUser(ImageUser),
+    Signature(Signature),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -31,48 +56,153 @@ pub enum Presence {
     Unreadable(String),
 }
 
-/// The provided methods describe a world without a cluster.
-pub trait Facts {
-    fn now(&self) -> Timestamp;
-
-    fn namespace_labels(&self, namespace: &str) -> Result<Json, Need> {
-        Ok(object! {NAMESPACE_NAME_LABEL => namespace})
-    }
-
-    /// `Ok` once it is certain that the policy, which the set lacks, does not exist.
-    fn confirm_no_policy(&self, _namespace: &str, _name: &str) -> Result<(), Need> {
-        Ok(())
-    }
-
-    fn secret(&self, _namespace: &str, _name: &str) -> Result<Presence, Need> {
-        Ok(Presence::Unknown)
-    }
-
-    /// Whether [`Facts::content_digest`] knows anything.
-    fn tracks_content(&self) -> bool {
-        false
-    }
-
-    /// A keyed digest of the referenced content, in letters and digits. `None` if the object is missing.
-    fn content_digest(
-        &self,
-        _namespace: &str,
-        _reference: &Reference,
-    ) -> Result<Option<Text>, Need> {
-        Ok(None)
-    }
-
+/// The facts that hold for every namespace, and never need fetching.
+#[derive(Clone, Debug, Default)]
+pub struct Surroundings {
+    pub now: Timestamp,
     /// The API server's address as pods see it.
-    fn api_server(&self) -> Option<&str> {
-        None
+    pub api_server: Option<Text>,
+    /// Whether the webhook keeps digests of ConfigMaps and Secrets.
+    pub tracks_content: bool,
+}
+
+pub trait FactSource {
+    fn surroundings(&self) -> &Surroundings;
+
+    /// The fact, if it is at hand without I/O.
+    fn known(&self, namespace: &str, need: &Need) -> Option<Fact>;
+}
+
+impl Need {
+    /// The answer where there is nobody to ask.
+    pub fn unasked(&self, namespace: &str) -> Fact {
+        match self {
+            Need::NamespaceLabels => {
+                Fact::NamespaceLabels(object! {NAMESPACE_NAME_LABEL => namespace})
+            }
+            Need::Policy(_) => Fact::Policy,
+            Need::Secret(_) => Fact::Secret(Presence::Unknown),
+            Need::Content(_) => Fact::Content(None),
+            Need::ImageUser(_) => Fact::ImageUser(ImageUser::Unknown(NoAnswer::NotAsked)),
+            Need::Signature(..) => Fact::Signature(Signature::Unknown(NoAnswer::NotAsked)),
+        }
     }
 }
 
-/// No cluster: only the time is known.
-pub struct Offline(pub Timestamp);
+/// A world without a cluster, in which nothing needs fetching.
+pub struct NoCluster(pub Surroundings);
 
-impl Facts for Offline {
-    fn now(&self) -> Timestamp {
-        self.0
+impl NoCluster {
+    pub const fn at(now: Timestamp) -> NoCluster {
+        NoCluster(Surroundings {
+            now,
+            api_server: None,
+            tracks_content: false,
+        })
+    }
+}
+
+impl FactSource for NoCluster {
+    fn surroundings(&self) -> &Surroundings {
+        &self.0
+    }
+
+    fn known(&self, namespace: &str, need: &Need) -> Option<Fact> {
+        Some(need.unasked(namespace))
+    }
+}
+
+/// One decision's view of the facts about one namespace.
+pub struct Facts<'a> {
+    source: &'a dyn FactSource,
+    pub namespace: &'a str,
+    lacking: RefCell<Needs>,
+}
+
+impl<'a> Facts<'a> {
+    /// The result of `decision`, or every fact that it asked for in vain.
+    pub fn decide<T>(
+        source: &dyn FactSource,
+        namespace: &str,
+        decision: impl FnOnce(&Facts) -> T,
+    ) -> Result<T, Needs> {
+        let facts = Facts {
+            source,
+            namespace,
+            lacking: RefCell::default(),
+        };
+        let decided = decision(&facts);
+        let lacking = facts.lacking.into_inner();
+        if lacking.is_empty() {
+            Ok(decided)
+        } else {
+            Err(lacking)
+        }
+    }
+
+    fn ask(&self, need: Need) -> Option<Fact> {
+        let fact = self.source.known(self.namespace, &need);
+        if fact.is_none() {
+            self.lacking.borrow_mut().insert(need);
+        }
+        fact
+    }
+
+    pub fn surroundings(&self) -> &'a Surroundings {
+        self.source.surroundings()
+    }
+
+    pub fn namespace_labels(&self) -> Json {
+        match self.ask(Need::NamespaceLabels) {
+            Some(Fact::NamespaceLabels(labels)) => labels,
+            _ => Json::Null,
+        }
+    }
+
+    /// Makes sure that a policy of this name, which the set lacks, has been searched for.
+    pub fn seek_policy(&self, name: &str) {
+        self.ask(Need::Policy(name.into()));
+    }
+
+    pub fn secret(&self, name: &str) -> Presence {
+        match self.ask(Need::Secret(name.into())) {
+            Some(Fact::Secret(presence)) => presence,
+            _ => Presence::Unknown,
+        }
+    }
+
+    pub fn content_digest(&self, reference: &Reference) -> Option<Text> {
+        match self.ask(Need::Content(reference.clone())) {
+            Some(Fact::Content(digest)) => digest,
+            _ => None,
+        }
+    }
+
+    pub fn image_user(&self, image: ImageRef) -> ImageUser {
+        match self.ask(Need::ImageUser(image)) {
+            Some(Fact::ImageUser(user)) => user,
+            _ => ImageUser::Unknown(NoAnswer::NotAsked),
+        }
+    }
+
+    pub fn signature(&self, image: ImageRef, keys: &[Text]) -> Signature {
+        match self.ask(Need::Signature(image, keys.to_vec())) {
+            Some(Fact::Signature(signature)) => signature,
+            _ => Signature::Unknown(NoAnswer::NotAsked),
+        }
+    }
+}
+
+impl fmt::Display for Need {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Need::NamespaceLabels => formatter.write_str("the namespace"),
+            Need::Policy(name) => write!(formatter, "policy {name}"),
+            Need::Secret(name) => write!(formatter, "Secret {name}"),
+            Need::Content(reference) => {
+                write!(formatter, "{} {}", reference.kind.name(), reference.name)
+            }
+            Need::ImageUser(_) | Need::Signature(..) => formatter.write_str("an image"),
+        }
     }
 }

@@ -1,13 +1,24 @@
 //! The values that every layer above speaks of: kinds, workloads, paths, policy ids, findings and facts.
 
+pub mod annotations;
 pub mod facts;
+mod image;
 mod kind;
+mod origin;
+pub mod owners;
 pub mod path;
+mod policy_id;
 mod violation;
+mod warning;
 mod workload;
 
+pub use image::{ImageRef, ImageUser, NoAnswer, Signature};
 pub use kind::Kind;
-pub use violation::Violation;
+pub use origin::Origin;
+pub use path::KeyPath;
+pub use policy_id::{PolicyId, PolicyKey};
+pub use violation::{RuleId, Violation, ViolationId};
+pub use warning::{Action, Effect, Note, Tolerance, Warning};
 pub use workload::{
     LAST_APPLIED, ManifestSources, Workload, is_claim_volume, remove_annotations, write_editable,
 };

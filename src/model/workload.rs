@@ -1,10 +1,10 @@
-//! The parts of a workload that admission reads.
+//! A workload: its whole object, and the parts of it that admission reads.
 
 use std::borrow::Cow;
 
-use super::Kind;
 use super::path::{METADATA, TEMPLATE};
-use crate::json::{Json, Text};
+use super::{Kind, owners};
+use crate::json::Json;
 use crate::object;
 
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
@@ -13,19 +13,8 @@ pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration
 #[derive(Clone, Debug)]
 pub struct Workload<'a> {
     pub kind: Kind,
-    /// Empty under `generateName`.
-    pub name: Text,
-    pub labels: Json,
-    /// Without the last-applied annotation.
-    pub annotations: Json,
-    pub owner_references: Json,
-    pub deleting: bool,
-    pub replicas: Option<i64>,
-    pub selector: Json,
-    pub service_name: Json,
-    pub pod_management_policy: Json,
-    pub claim_templates: Json,
-    pub template: Json,
+    /// The whole object. That of a review lacks only its status and what `sources` holds.
+    pub object: Json,
     pub sources: ManifestSources<'a>,
 }
 
@@ -42,28 +31,17 @@ pub struct ManifestSources<'a> {
 impl Workload<'static> {
     /// An object as the API server returned it.
     pub fn stored(kind: Kind, object: &Json) -> Self {
-        let (metadata, spec) = (object.get("metadata"), object.get("spec"));
+        let metadata = object.get(METADATA);
         let encoded = |value: &Json| value.is_set().then(|| Cow::Owned(value.to_string()));
-        let mut annotations = metadata.get("annotations").clone();
-        let last_applied = encoded(&annotations.remove(LAST_APPLIED));
+        let sources = ManifestSources {
+            last_applied: encoded(metadata.at(&["annotations", LAST_APPLIED])),
+            managed_fields: encoded(metadata.get("managedFields")),
+            is_manifest: false,
+        };
         Workload {
             kind,
-            name: metadata.name().into(),
-            labels: metadata.get("labels").clone(),
-            annotations,
-            owner_references: metadata.get("ownerReferences").clone(),
-            deleting: metadata.get("deletionTimestamp").is_set(),
-            replicas: spec.get("replicas").as_i64(),
-            selector: spec.get("selector").clone(),
-            service_name: spec.get("serviceName").clone(),
-            pod_management_policy: spec.get("podManagementPolicy").clone(),
-            claim_templates: spec.get("volumeClaimTemplates").clone(),
-            template: object.at(kind.template_keys()).clone(),
-            sources: ManifestSources {
-                last_applied,
-                managed_fields: encoded(metadata.get("managedFields")),
-                is_manifest: false,
-            },
+            object: object.clone(),
+            sources,
         }
     }
 
@@ -74,22 +52,79 @@ impl Workload<'static> {
             ..ManifestSources::default()
         };
         Workload {
+            kind,
+            object: document.clone(),
             sources,
-            ..Workload::stored(kind, document)
         }
     }
 }
 
 impl Workload<'_> {
+    /// The name, which is empty under `generateName`.
+    pub fn name(&self) -> &str {
+        self.object.get(METADATA).name()
+    }
+
+    pub fn labels(&self) -> &Json {
+        self.object.at(&[METADATA, "labels"])
+    }
+
+    pub fn annotations(&self) -> &Json {
+        self.object.at(&[METADATA, "annotations"])
+    }
+
+    pub fn owner_references(&self) -> &Json {
+        self.object.at(&[METADATA, "ownerReferences"])
+    }
+
+    /// Whether a controller other than a policy claims the workload.
+    pub fn has_controller(&self) -> bool {
+        owners::foreign_controller(self.owner_references()).is_some()
+    }
+
+    pub fn is_being_deleted(&self) -> bool {
+        self.object.at(&[METADATA, "deletionTimestamp"]).is_set()
+    }
+
+    pub fn spec(&self) -> &Json {
+        self.object.get("spec")
+    }
+
+    pub fn replicas(&self) -> i64 {
+        self.spec().get("replicas").as_i64().unwrap_or(1)
+    }
+
+    pub fn selector(&self) -> &Json {
+        self.spec().get("selector")
+    }
+
+    /// The names of a StatefulSet's claim templates.
+    pub fn claim_templates(&self) -> impl Iterator<Item = &str> {
+        let templates = self.spec().get("volumeClaimTemplates").items().iter();
+        templates.map(|claim| claim.get(METADATA).name())
+    }
+
+    pub fn template(&self) -> &Json {
+        self.object.at(self.kind.template_keys())
+    }
+
     pub fn pod(&self) -> &Json {
-        self.template.get("spec")
+        self.template().get("spec")
+    }
+
+    /// The same workload with another editable.
+    #[must_use]
+    pub fn with_editable(&self, editable: &Json) -> Self {
+        let mut changed = self.clone();
+        write_editable(self.kind, editable, &mut changed.object);
+        changed
     }
 
     /// The part that admission may change; see [`super::path`].
     pub fn editable(&self) -> Json {
         let metadata =
-            object! {"labels" => &self.labels, "ownerReferences" => &self.owner_references};
-        object! {TEMPLATE => &self.template, METADATA => metadata}
+            object! {"labels" => self.labels(), "ownerReferences" => self.owner_references()};
+        object! {TEMPLATE => self.template(), METADATA => metadata}
     }
 
     /// Whether the template's skeleton has the right types. The API server never sends anything else.
@@ -98,8 +133,8 @@ impl Workload<'_> {
         let is_list = |node: &Json| {
             node.is_null() || node.is_array() && node.items().iter().all(Json::is_object)
         };
-        let (metadata, pod) = (self.template.get(METADATA), self.pod());
-        self.template.is_object()
+        let (metadata, pod) = (self.template().get(METADATA), self.pod());
+        self.template().is_object()
             && [
                 metadata,
                 metadata.get("annotations"),
@@ -115,7 +150,7 @@ impl Workload<'_> {
 
     /// Whether it has claim templates or a claim volume.
     pub fn has_storage(&self) -> bool {
-        !self.claim_templates.is_empty()
+        self.claim_templates().next().is_some()
             || self
                 .pod()
                 .get("volumes")
@@ -129,7 +164,7 @@ pub fn is_claim_volume(volume: &Json) -> bool {
     volume.get("persistentVolumeClaim").is_set()
 }
 
-/// The map goes too if that empties it.
+/// Removes these annotations, and the map too if that empties it.
 pub fn remove_annotations(metadata: &mut Json, keys: &[&str]) {
     let others = metadata
         .get("annotations")

@@ -6,14 +6,14 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-pub use crate::blueprints::USE;
+use super::Policy;
 use crate::json::Json;
 use crate::k8s::selector::Selector;
 use crate::k8s::{Invalid, require};
+use crate::model::annotations::{SKIP, USE};
+use crate::model::facts::Facts;
+use crate::model::path::{METADATA, TEMPLATE};
 use crate::model::{Kind, Workload};
-
-/// The annotation that names the policies that a workload opts out of.
-pub const SKIP: &str = "fitout.dev/skip";
 
 /// Which workloads a policy is for. All that is given must hold.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -35,37 +35,84 @@ pub struct Match {
     pub include_operator_owned: bool,
 }
 
-/// What matching looks at.
+/// A workload as matching sees it.
 #[derive(Clone, Copy)]
 pub struct Candidate<'a> {
-    pub kind: Kind,
-    pub namespace: &'a str,
+    workload: &'a Workload<'a>,
+    /// The editable without our additions.
+    author: &'a Json,
+    has_controller: bool,
+}
+
+/// The labels and pod annotations of one view of a workload.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Marks<'a> {
     pub labels: &'a Json,
-    pub annotations: &'a Json,
     pub pod_annotations: &'a Json,
 }
 
+/// Whether each half of a policy applies to a workload, and if not, why.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Applicability {
+    pub defaults: Result<(), Mismatch>,
+    pub rules: Result<(), Mismatch>,
+}
+
 impl<'a> Candidate<'a> {
-    /// The workload with the labels and template of `editable`, which may be only the author's part of it.
-    pub fn new(workload: &'a Workload, namespace: &'a str, editable: &'a Json) -> Self {
+    pub fn new(workload: &'a Workload<'a>, author: &'a Json) -> Self {
         Candidate {
-            kind: workload.kind,
-            namespace,
-            labels: editable.at(&["metadata", "labels"]),
-            annotations: &workload.annotations,
-            pod_annotations: editable.at(&["template", "metadata", "annotations"]),
+            workload,
+            author,
+            has_controller: workload.has_controller(),
         }
+    }
+
+    /// The same candidate, as if it had a controller exactly when `other` has one.
+    #[must_use]
+    pub fn controlled_as(self, other: &Workload) -> Self {
+        Candidate {
+            has_controller: other.has_controller(),
+            ..self
+        }
+    }
+
+    /// What the author wrote, and what the workload has with our additions.
+    pub(super) fn views(self) -> [Marks<'a>; 2] {
+        let of = |labels, template: &'a Json| Marks {
+            labels,
+            pod_annotations: template.at(&[METADATA, "annotations"]),
+        };
+        [
+            of(
+                self.author.at(&[METADATA, "labels"]),
+                self.author.get(TEMPLATE),
+            ),
+            of(self.workload.labels(), self.workload.template()),
+        ]
     }
 
     /// The policy names in [`USE`] or [`SKIP`], on the workload or on its pod template.
     pub fn names(self, annotation: &str) -> impl Iterator<Item = &'a str> + use<'a> {
-        let lists = [self.annotations, self.pod_annotations]
-            .map(|annotations| annotations.get(annotation).text());
+        let places = [
+            self.workload.annotations(),
+            self.workload.template().at(&[METADATA, "annotations"]),
+        ];
+        let lists = places.map(|annotations| annotations.get(annotation).text());
         lists
             .into_iter()
             .flat_map(|list| list.split(','))
             .map(str::trim)
             .filter(|name| !name.is_empty())
+    }
+
+    /// Whether the authors of two versions wrote the same labels, and name the same policies.
+    pub fn has_same_choices(self, other: Candidate) -> bool {
+        let [own, others] =
+            [self.author, other.author].map(|author| author.at(&[METADATA, "labels"]));
+        own == others
+            && [USE, SKIP]
+                .iter()
+                .all(|list| self.names(list).eq(other.names(list)))
     }
 }
 
@@ -78,7 +125,7 @@ pub enum Mismatch {
     Selector,
     PodAnnotations,
     NamespaceSelector,
-    /// Its rules still apply.
+
     OperatorOwned,
 }
 
@@ -116,27 +163,65 @@ impl Match {
     pub fn kinds(&self) -> &[Kind] {
         self.kinds
             .as_deref()
-            .unwrap_or(&[Kind::Deployment, Kind::StatefulSet])
+            .unwrap_or(&[Kind::DEPLOYMENT, Kind::STATEFUL_SET])
     }
 
-    /// All but the namespace's labels, which may take a read.
-    pub(super) fn mismatch(&self, policy: &str, candidate: Candidate) -> Option<Mismatch> {
-        let is_named = |annotation| candidate.names(annotation).any(|name| name == policy);
+    /// Whether anything that a policy could add to a workload bears on this match.
+    pub(super) fn reads_marks(&self) -> bool {
+        !self.selector.is_empty() || !self.pod_annotations.is_empty()
+    }
+
+    fn check_marks(&self, marks: Marks) -> Result<(), Mismatch> {
         let is_annotated = |(key, value): (&String, &String)| {
-            candidate.pod_annotations.get(key).as_str() == Some(value)
+            marks.pod_annotations.get(key).as_str() == Some(value)
         };
-        if !self.kinds().contains(&candidate.kind) {
-            Some(Mismatch::Kind)
-        } else if self.on_request && !is_named(USE) {
-            Some(Mismatch::NotRequested)
-        } else if self.skippable && is_named(SKIP) {
-            Some(Mismatch::Skipped)
-        } else if !self.selector.matches(candidate.labels) {
-            Some(Mismatch::Selector)
+        if !self.selector.matches(marks.labels) {
+            Err(Mismatch::Selector)
         } else if !self.pod_annotations.iter().all(is_annotated) {
-            Some(Mismatch::PodAnnotations)
+            Err(Mismatch::PodAnnotations)
         } else {
-            None
+            Ok(())
+        }
+    }
+}
+
+impl Policy {
+    /// The one answer to whether this policy applies to a workload in a namespace that it reaches.
+    ///
+    /// Defaults go by the author's part alone, or one pass would not settle them (promise 4). Rules apply if
+    /// either view matches, so that one policy's label lifts no other's rule (promise 9).
+    pub fn applicability(&self, candidate: Candidate, facts: &Facts) -> Applicability {
+        let terms = &self.matching;
+        let neither = |mismatch| Applicability {
+            defaults: Err(mismatch),
+            rules: Err(mismatch),
+        };
+        let is_named = |annotation| candidate.names(annotation).any(|name| name == self.name());
+        if !terms.kinds().contains(&candidate.workload.kind) {
+            return neither(Mismatch::Kind);
+        }
+        if terms.on_request && !is_named(USE) {
+            return neither(Mismatch::NotRequested);
+        }
+        if terms.skippable && is_named(SKIP) {
+            return neither(Mismatch::Skipped);
+        }
+        let [authored, whole] = candidate.views();
+        let mut defaults = terms.check_marks(authored);
+        if let (Err(mismatch), Err(_)) = (defaults, terms.check_marks(whole)) {
+            return neither(mismatch);
+        }
+        if !terms.namespace_selector.is_empty()
+            && !terms.namespace_selector.matches(&facts.namespace_labels())
+        {
+            return neither(Mismatch::NamespaceSelector);
+        }
+        if defaults.is_ok() && !terms.include_operator_owned && candidate.has_controller {
+            defaults = Err(Mismatch::OperatorOwned);
+        }
+        Applicability {
+            defaults,
+            rules: Ok(()),
         }
     }
 }

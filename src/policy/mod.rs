@@ -4,11 +4,11 @@ pub mod matching;
 mod set;
 mod soundness;
 pub mod spec;
+mod stored;
 
 use serde::Deserialize;
 
 use crate::blueprints::Application;
-pub use crate::builders::Origin;
 use crate::builders::Step;
 use crate::builders::restart_on_change::{RestartOnChange, Restarts};
 use crate::builders::security::Security;
@@ -16,15 +16,17 @@ use crate::builders::sidecars::Injected;
 use crate::engine::draft::Rank;
 use crate::json::{Json, Text};
 use crate::k8s::{Invalid, fragment, names, require};
+use crate::model::{Origin, PolicyId, owners};
 use crate::object;
 use crate::rules::RuleSet;
 use matching::Match;
-pub use set::PolicySet;
 pub use spec::{Mode, Spec};
 
+pub use set::PolicySet;
+pub use stored::{LAST_GOOD_SPEC, StoredPolicy};
+
 pub struct Policy {
-    /// Its name in the record: the name, after `./` if it is namespaced.
-    pub id: Text,
+    pub id: PolicyId,
     pub origin: Origin,
     pub matching: Match,
     pub mode: Mode,
@@ -62,10 +64,18 @@ fn without_nulls(value: &Json) -> Json {
     }
 }
 
+fn decode(document: &Json) -> Result<Document, Invalid> {
+    // Nulls are dropped only at the second try, so that a misspelt key with nothing after it is still an error.
+    match fragment::try_decode(document) {
+        Err(undecodable) if undecodable.is_null => fragment::decode(&without_nulls(document)),
+        decoded => decoded.map_err(|undecodable| undecodable.fault),
+    }
+}
+
 impl Policy {
     /// Whether a document claims to be a policy.
     pub fn is_one(document: &Json) -> bool {
-        document.get("apiVersion").text().split('/').next() == Some(Origin::GROUP)
+        owners::is_policy(document)
     }
 
     /// Checks and compiles a policy document. A `WorkloadPolicy` that names no namespace gets the given one.
@@ -82,13 +92,7 @@ impl Policy {
             metadata,
             spec,
             ..
-        } = match fragment::decode(document) {
-            // Not at once, so that a misspelt key with nothing after it is still an error.
-            Err(fault) if fault.message.ends_with("found null") => {
-                fragment::decode(&without_nulls(document))
-            }
-            decoded => decoded,
-        }?;
+        } = decode(document)?;
         require(
             api_version == Origin::API_VERSION,
             "apiVersion",
@@ -101,9 +105,9 @@ impl Policy {
             .namespace
             .as_deref()
             .filter(|namespace| !namespace.is_empty());
-        written.map_or(Ok(()), |namespace| {
-            names::require_dns_label(namespace, "metadata.namespace")
-        })?;
+        if let Some(namespace) = written {
+            names::require_dns_label(namespace, "metadata.namespace")?;
+        }
         let namespace = written.unwrap_or(default_namespace);
         let origin = Origin {
             name: name.into(),
@@ -139,7 +143,7 @@ impl Policy {
             blueprint,
         } = spec;
         let under = |setting: &'static str| move |fault: Invalid| fault.under(setting);
-        matching.check().map_err(|fault| fault.under("match"))?;
+        matching.check().map_err(under("match"))?;
         let blueprint = blueprint
             .compile(&origin)
             .map_err(|fault| fault.under("blueprint"))?;
@@ -165,11 +169,7 @@ impl Policy {
             .transpose();
         let names: Vec<Text> = injected.names().map(Text::from).collect();
         Ok(Policy {
-            id: if origin.namespace.is_some() {
-                format!("./{}", origin.name).into()
-            } else {
-                origin.name.clone()
-            },
+            id: origin.key().id(),
             injection: (!names.is_empty() || !injected.volumes.is_empty())
                 .then(|| injected.compile()),
             injected: names,

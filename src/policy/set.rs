@@ -1,20 +1,22 @@
 //! All policies in force, indexed so that a request pays only for those that might match it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use super::Policy;
-use super::matching::{Candidate, Mismatch, USE};
+use super::matching::{Applicability, Candidate};
+use super::{Invalid, Policy, StoredPolicy};
 use crate::json::{Json, Text};
 use crate::k8s::selector::{Operator, Selector};
-use crate::model::facts::{Facts, Need};
+use crate::model::annotations::USE;
+use crate::model::facts::Facts;
+use crate::model::{PolicyId, PolicyKey};
 
 /// Policies by a label that they require: key, then value.
 type ByLabel = HashMap<Text, HashMap<Text, Vec<usize>>>;
 
 #[derive(Default)]
 pub struct PolicySet {
-    /// In order of precedence: cluster policies, then namespaced ones, each by name.
+    /// The policies in order of precedence: cluster policies, then namespaced ones, each by name.
     policies: Vec<Arc<Policy>>,
     by_name: HashMap<Text, Vec<usize>>,
     // Each policy that is not on request is in just one of the following.
@@ -23,6 +25,9 @@ pub struct PolicySet {
     by_pod_annotation: ByLabel,
     by_namespace_label: ByLabel,
     others: Vec<usize>,
+    reads_marks: bool,
+    /// The stored policies that are not in force, each with its fault.
+    invalid: BTreeMap<PolicyKey, Invalid>,
 }
 
 /// In [`ByLabel`], for any value. No label has it.
@@ -63,13 +68,10 @@ fn look_up(index: &ByLabel, labels: &Json, found: &mut Vec<usize>) {
 impl PolicySet {
     /// Of two policies with one kind, namespace and name, the later counts.
     pub fn new(policies: impl IntoIterator<Item = Arc<Policy>>) -> PolicySet {
-        let keyed = policies.into_iter().map(|policy| {
-            (
-                (policy.origin.namespace.clone(), policy.origin.name.clone()),
-                policy,
-            )
-        });
-        let sorted: std::collections::BTreeMap<_, _> = keyed.collect();
+        let sorted: BTreeMap<_, _> = policies
+            .into_iter()
+            .map(|policy| (policy.origin.key(), policy))
+            .collect();
         let mut set = PolicySet::default();
         for (position, policy) in sorted.into_values().enumerate() {
             set.index(position, &policy);
@@ -78,12 +80,50 @@ impl PolicySet {
         set
     }
 
+    /// This set with stored policies added, of which some may not compile. Its own take precedence.
+    #[must_use]
+    pub fn with_stored<'s>(
+        &self,
+        stored: impl IntoIterator<Item = (&'s PolicyKey, &'s StoredPolicy)>,
+    ) -> PolicySet {
+        let (mut policies, mut invalid) = (Vec::new(), self.invalid.clone());
+        for (key, policy) in stored {
+            policies.extend(policy.in_force());
+            invalid.extend(policy.fatal_fault().map(|fault| (key.clone(), fault)));
+        }
+        PolicySet {
+            invalid,
+            ..PolicySet::new(policies.into_iter().chain(self.iter().cloned()))
+        }
+    }
+
+    /// Why a stored policy of this name, which reaches the namespace, is not in force.
+    pub fn fault_of(&self, namespace: &str, name: &str) -> Option<&Invalid> {
+        let mut keys = [Some(namespace.into()), None]
+            .into_iter()
+            .map(|namespace| PolicyKey {
+                namespace,
+                name: name.into(),
+            });
+        keys.find_map(|key| self.invalid.get(&key))
+    }
+
+    /// Whether some policy selects by what another could add: labels or pod annotations.
+    pub fn reads_marks(&self) -> bool {
+        self.reads_marks
+    }
+
     fn index(&mut self, position: usize, policy: &Policy) {
         let matching = &policy.matching;
         self.by_name
             .entry(policy.origin.name.clone())
             .or_default()
             .push(position);
+        self.reads_marks |= matching.reads_marks();
+        if matching.on_request {
+            // Such a policy is found by its name, in fitout.dev/use.
+            return;
+        }
         let annotation = matching
             .pod_annotations
             .iter()
@@ -97,8 +137,7 @@ impl PolicySet {
                 anchor(&matching.namespace_selector),
             ),
         ];
-        if matching.on_request {
-        } else if let Some(namespace) = &policy.origin.namespace {
+        if let Some(namespace) = &policy.origin.namespace {
             self.by_namespace
                 .entry(namespace.clone())
                 .or_default()
@@ -124,7 +163,7 @@ impl PolicySet {
         }
     }
 
-    /// In order of precedence.
+    /// Every policy, in order of precedence.
     pub fn iter(&self) -> impl Iterator<Item = &Arc<Policy>> {
         self.policies.iter()
     }
@@ -149,53 +188,54 @@ impl PolicySet {
     }
 
     /// The policy that a record in this namespace calls `id`.
-    pub fn by_id(&self, namespace: &str, id: &str) -> Option<&Policy> {
-        self.named(namespace, crate::engine::draft::policy_name(id))
-            .find(|policy| policy.id == id)
+    pub fn by_id(&self, namespace: &str, id: &PolicyId) -> Option<&Policy> {
+        self.named(namespace, id.name())
+            .find(|policy| policy.id == *id)
     }
 
-    /// The policies that match, in order of precedence, whether or not the workload has a controller.
-    pub fn matching(&self, candidate: Candidate, facts: &dyn Facts) -> Result<Vec<&Policy>, Need> {
+    /// The policies of which either half applies, in order of precedence.
+    pub fn applicable(&self, candidate: Candidate, facts: &Facts) -> Vec<(&Policy, Applicability)> {
         let mut positions = self.others.clone();
-        positions.extend(
-            self.by_namespace
-                .get(candidate.namespace)
-                .into_iter()
-                .flatten(),
-        );
+        positions.extend(self.by_namespace.get(facts.namespace).into_iter().flatten());
         positions.extend(
             candidate
                 .names(USE)
                 .filter_map(|name| self.by_name.get(name))
                 .flatten(),
         );
-        look_up(&self.by_label, candidate.labels, &mut positions);
-        look_up(
-            &self.by_pod_annotation,
-            candidate.pod_annotations,
-            &mut positions,
-        );
-        let mut namespace_labels = None;
+        for marks in candidate.views() {
+            look_up(&self.by_label, marks.labels, &mut positions);
+            look_up(
+                &self.by_pod_annotation,
+                marks.pod_annotations,
+                &mut positions,
+            );
+        }
         if !self.by_namespace_label.is_empty() {
-            let labels = namespace_labels.insert(facts.namespace_labels(candidate.namespace)?);
-            look_up(&self.by_namespace_label, labels, &mut positions);
+            look_up(
+                &self.by_namespace_label,
+                &facts.namespace_labels(),
+                &mut positions,
+            );
         }
         positions.sort_unstable();
         positions.dedup();
-        let mut matching = Vec::with_capacity(positions.len());
-        for policy in positions
+        let found = positions
             .into_iter()
-            .map(|position| &*self.policies[position])
-        {
-            if policy.reaches(candidate.namespace)
-                && policy
-                    .mismatch_given(candidate, &mut namespace_labels, facts)?
-                    .is_none()
-            {
-                matching.push(policy);
-            }
-        }
-        Ok(matching)
+            .map(|position| &*self.policies[position]);
+        found
+            .filter(|policy| policy.reaches(facts.namespace))
+            .map(|policy| (policy, policy.applicability(candidate, facts)))
+            .filter(|(_, applies)| applies.defaults.is_ok() || applies.rules.is_ok())
+            .collect()
+    }
+
+    /// The policies that have defaults for a workload, in order of precedence. Those in Warn mode count.
+    pub fn defaulting(&self, candidate: Candidate, facts: &Facts) -> Vec<&Policy> {
+        let applicable = self.applicable(candidate, facts).into_iter();
+        let defaulting = applicable
+            .filter(|(policy, applies)| applies.defaults.is_ok() && policy.has_defaults());
+        defaulting.map(|(policy, _)| policy).collect()
     }
 }
 
@@ -206,34 +246,5 @@ impl Policy {
             .namespace
             .as_ref()
             .is_none_or(|own| own == namespace)
-    }
-
-    /// Why this policy, which reaches the namespace, does not match. A controller is not considered.
-    pub fn mismatch(
-        &self,
-        candidate: Candidate,
-        facts: &dyn Facts,
-    ) -> Result<Option<Mismatch>, Need> {
-        self.mismatch_given(candidate, &mut None, facts)
-    }
-
-    fn mismatch_given(
-        &self,
-        candidate: Candidate,
-        labels: &mut Option<Json>,
-        facts: &dyn Facts,
-    ) -> Result<Option<Mismatch>, Need> {
-        let (mismatch, selector) = (
-            self.matching.mismatch(&self.origin.name, candidate),
-            &self.matching.namespace_selector,
-        );
-        if mismatch.is_some() || selector.is_empty() {
-            return Ok(mismatch);
-        }
-        let labels = match labels {
-            Some(known) => known,
-            None => labels.insert(facts.namespace_labels(candidate.namespace)?),
-        };
-        Ok((!selector.matches(labels)).then_some(Mismatch::NamespaceSelector))
     }
 }

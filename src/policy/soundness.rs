@@ -3,11 +3,11 @@
 use super::spec::Defaults;
 use crate::builders::sidecars::Injected;
 use crate::builders::template;
-use crate::engine::clash::{self, Clash, Subject};
-use crate::json::{Json, NULL, Text};
+use crate::engine::clash::{self, Clash, MergedPod};
+use crate::json::{FieldPath, Json, NULL, Text};
 use crate::k8s::Invalid;
 use crate::k8s::shape::List;
-use crate::model::{Kind, Workload, path};
+use crate::model::{KeyPath, Kind, Workload};
 use crate::{array, object};
 
 pub(super) fn check(defaults: &Defaults, injected: &Injected) -> Result<(), Invalid> {
@@ -31,8 +31,8 @@ pub(super) fn check(defaults: &Defaults, injected: &Injected) -> Result<(), Inva
     };
 
     // An author can supply what these lack, so only two of the policy's own values make a clash.
-    first_fault(&template, true, |pod, place| {
-        format!("template.spec{}", indexed(pod, place))
+    first_fault(&template, true, |field| {
+        FieldPath::from("template.spec").join(field)
     })?;
     for (index, entry) in defaults.containers.iter().enumerate() {
         let mut container = entry.prepare()?;
@@ -40,12 +40,11 @@ pub(super) fn check(defaults: &Defaults, injected: &Injected) -> Result<(), Inva
         first_fault(
             &with(object! {"containers" => array![container]}),
             true,
-            |pod, place| {
-                indexed(pod, place).replacen(
-                    ".containers[0]",
-                    &format!("containers[{index}].fill"),
-                    1,
-                )
+            |field| {
+                FieldPath::from("containers")
+                    .join(index)
+                    .join("fill")
+                    .join(field.below("containers[0]").unwrap_or(field))
             },
         )?;
     }
@@ -55,21 +54,23 @@ pub(super) fn check(defaults: &Defaults, injected: &Injected) -> Result<(), Inva
         "initContainers" => &injected.init_containers,
         "volumes" => &injected.volumes,
     };
-    first_fault(&with(pod), false, |pod, place| {
-        indexed(pod, place).replacen(".containers[", "sidecars[", 1)
+    first_fault(&with(pod), false, |field| match field.below("containers") {
+        Some(below) => FieldPath::from("sidecars").join(below),
+        None => field,
     })
 }
 
+/// `setting` gives the setting behind a field of the pod spec.
 fn first_fault(
     template: &Json,
     needs_two: bool,
-    name: impl Fn(&Json, &[Text]) -> String,
+    setting: impl Fn(FieldPath) -> FieldPath,
 ) -> Result<(), Invalid> {
     let workload = Workload::manifest(
-        Kind::Job,
+        Kind::JOB,
         &object! {"spec" => object! {"template" => template}},
     );
-    let subject = Subject {
+    let subject = MergedPod {
         workload: &workload,
         template,
         author: &NULL,
@@ -81,14 +82,17 @@ fn first_fault(
         template.at(&["spec", "containers"]).is_set(),
     );
     for Clash { mut places, reason } in clash::find(&subject) {
-        places.retain(|place| path::find(&editable, place).is_set());
-        let in_container = |place: &&path::Path| crate::engine::record::is_in_container(place);
+        places.retain(|place| place.find(&editable).is_set());
+        let in_container = |place: &KeyPath| place.container_field().is_some();
         let place = places
             .iter()
             .rfind(|place| !has_containers || in_container(place));
         if let Some(place) = place.filter(|_| places.len() > usize::from(needs_two)) {
             return Err(Invalid::new(
-                name(template.get("spec"), &place[2..]).trim_start_matches('.'),
+                setting(indexed(
+                    template.get("spec"),
+                    place.below_pod().unwrap_or_default(),
+                )),
                 reason,
             ));
         }
@@ -97,14 +101,14 @@ fn first_fault(
 }
 
 /// A path below `node` with list items by index, as a policy's author counts them.
-fn indexed(mut node: &Json, steps: &[Text]) -> String {
-    let (mut text, mut field) = (String::new(), "");
+fn indexed(mut node: &Json, steps: &[Text]) -> FieldPath {
+    let (mut path, mut field) = (FieldPath::default(), "");
     for step in steps {
         match List::of(field).and_then(|list| list.position(node.items(), step, 0)) {
-            Some(index) => (text, node) = (format!("{text}[{index}]"), &node.items()[index]),
-            None => (text, node) = (format!("{text}.{step}"), node.get(step)),
+            Some(index) => (path, node) = (path.join(index), &node.items()[index]),
+            None => (path, node) = (path.join(step), node.get(step)),
         }
         field = step;
     }
-    text
+    path
 }

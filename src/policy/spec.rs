@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Origin;
 use super::matching::Match;
 use crate::blueprints::BlueprintSettings;
 use crate::builders::certificates::Certificates;
@@ -14,7 +15,7 @@ use crate::builders::probes::Probes;
 use crate::builders::proxy::Proxy;
 use crate::builders::restart_on_change::RestartOnChange;
 use crate::builders::security::Security;
-use crate::builders::{Origin, Step, spread, template};
+use crate::builders::{Step, spread, template};
 use crate::json::Json;
 use crate::k8s::Invalid;
 use crate::rules::{Exception, Rules};

@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::builders::Origin;
 use crate::k8s::{Invalid, names, require};
+use crate::model::{Origin, RuleId};
 
 /// Frees workloads from some of this policy's rules.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -25,17 +25,17 @@ pub struct Exception {
     pub expires: Option<String>,
 }
 
-/// By namespace.
+/// A policy's exceptions, by namespace.
 pub struct Exceptions(HashMap<String, Vec<Grant>>);
 
 struct Grant {
     name: Option<String>,
-    rules: Vec<&'static str>,
+    rules: Vec<RuleId>,
     expires: Timestamp,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Standing {
+pub enum Exemption {
     Bound,
     Excepted,
     Expired(Timestamp),
@@ -44,22 +44,28 @@ pub enum Standing {
 impl Exceptions {
     pub(super) fn compile(
         exceptions: &[Exception],
-        rules: &[&'static str],
+        rules: &[RuleId],
         origin: &Origin,
     ) -> Result<Self, Invalid> {
         let mut grants: HashMap<_, Vec<_>> = HashMap::new();
         for (index, exception) in exceptions.iter().enumerate() {
             let (namespace, grant) = exception
                 .compile(rules, origin)
-                .map_err(|fault| fault.under(&format!("[{index}]")))?;
+                .map_err(|fault| fault.under(index))?;
             grants.entry(namespace).or_default().push(grant);
         }
         Ok(Exceptions(grants))
     }
 
-    pub fn standing(&self, namespace: &str, name: &str, rule: &str, now: Timestamp) -> Standing {
+    pub fn exemption(
+        &self,
+        namespace: &str,
+        name: &str,
+        rule: &RuleId,
+        now: Timestamp,
+    ) -> Exemption {
         let covers = |grant: &&Grant| {
-            grant.name.as_ref().is_none_or(|own| own == name) && grant.rules.contains(&rule)
+            grant.name.as_ref().is_none_or(|own| own == name) && grant.rules.contains(rule)
         };
         match self
             .0
@@ -70,15 +76,15 @@ impl Exceptions {
             .map(|grant| grant.expires)
             .max()
         {
-            Some(end) if now < end => Standing::Excepted,
-            Some(end) => Standing::Expired(end),
-            None => Standing::Bound,
+            Some(end) if now < end => Exemption::Excepted,
+            Some(end) => Exemption::Expired(end),
+            None => Exemption::Bound,
         }
     }
 }
 
 impl Exception {
-    fn compile(&self, known: &[&'static str], origin: &Origin) -> Result<(String, Grant), Invalid> {
+    fn compile(&self, known: &[RuleId], origin: &Origin) -> Result<(String, Grant), Invalid> {
         let own = origin.namespace.as_deref();
         let namespace = self.namespace.as_deref().or(own);
         let namespace = namespace
@@ -104,7 +110,8 @@ impl Exception {
             rules.extend(
                 known
                     .iter()
-                    .filter(|rule| *rule == wanted || group(rule) == wanted),
+                    .filter(|rule| rule.as_str() == wanted || rule.group() == Some(wanted))
+                    .cloned(),
             );
             if rules.len() == before {
                 return Err(Invalid::new(
@@ -130,18 +137,19 @@ impl Exception {
     }
 }
 
-fn group(rule: &str) -> &str {
-    rule.split_once('.').map_or(rule, |(group, _)| group)
-}
-
-fn unknown_rule(wanted: &str, known: &[&str]) -> String {
-    let mut choices: Vec<_> = known
+/// Lists the rules of the group that was probably meant, or else the groups.
+fn unknown_rule(wanted: &str, known: &[RuleId]) -> String {
+    let wanted_group = wanted.split('.').next();
+    let in_group = known
         .iter()
-        .copied()
-        .filter(|rule| group(rule) == group(wanted))
-        .collect();
+        .filter(|rule| rule.group().or(Some(rule.as_str())) == wanted_group);
+    let mut choices: Vec<_> = in_group.map(RuleId::as_str).collect();
     if choices.is_empty() {
-        choices.extend(known.iter().copied().map(group));
+        choices.extend(
+            known
+                .iter()
+                .map(|rule| rule.group().unwrap_or(rule.as_str())),
+        );
         choices.dedup();
     }
     format!("is not a rule; choose from {}", choices.join(", "))

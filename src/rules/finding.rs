@@ -1,20 +1,19 @@
 //! What a rule looks at, and how it reports.
 
 use std::fmt::Arguments;
-use std::hash::{BuildHasher, RandomState};
 
 use super::Place;
-use crate::engine::record::is_in_container;
-use crate::json::{Json, Text};
-use crate::k8s::pod;
-use crate::model::Workload;
+use crate::json::Json;
+use crate::k8s::pod::{self, Container};
+use crate::model::facts::Facts;
+use crate::model::{RuleId, Workload};
 
 /// One thing that is wrong. Only those that reach a user are ever put into words.
 pub struct Finding<'a> {
-    pub rule: &'static str,
+    pub rule: &'a RuleId,
     /// The offending value, which is null where something is missing.
     pub place: &'a Place<'a>,
-    /// Reads on with "by policy ...".
+    /// What is wrong, worded so that "by policy ..." can follow.
     pub problem: Arguments<'a>,
     pub fix: &'a str,
 }
@@ -22,6 +21,7 @@ pub struct Finding<'a> {
 /// The workload under a rule's eye.
 pub struct Inspection<'a> {
     pub workload: &'a Workload<'a>,
+    pub facts: &'a Facts<'a>,
     pub template: &'a Place<'a>,
     pub pod: &'a Place<'a>,
     /// Whether a policy adds the container of this name.
@@ -29,12 +29,12 @@ pub struct Inspection<'a> {
 }
 
 /// Takes one rule's findings.
-pub struct Report<'a> {
-    pub(super) rule: &'static str,
+pub struct Findings<'a> {
+    pub(super) rule: &'a RuleId,
     pub(super) sink: &'a mut dyn FnMut(&Finding),
 }
 
-impl Report<'_> {
+impl Findings<'_> {
     pub fn add(&mut self, place: &Place, problem: Arguments, fix: &str) {
         (self.sink)(&Finding {
             rule: self.rule,
@@ -55,30 +55,17 @@ impl Report<'_> {
 }
 
 impl Finding<'_> {
-    /// What makes it the same violation in another version of the workload: the rule, the container's name, the
-    /// field and the value, but no index. A value in the pod's security context counts once more for each
-    /// container that inherits it. The hash is keyed so that no author can aim for a collision.
-    pub fn identities(&self, pod: &Json, key: &RandomState) -> Vec<u64> {
-        let mut path = self.place.path();
-        if is_in_container(&path) {
-            path[2] = Text::default();
-        }
-        let own = key.hash_one((self.rule, &path, canonical(self.place)));
+    /// The containers that inherit the offending value from the pod's security context.
+    pub fn heirs<'p>(&self, pod: &'p Json) -> Vec<&'p str> {
+        let path = self.place.path();
         let inherited = path
-            .get(3)
-            .filter(|_| path[2] == "securityContext" && path[3] != "sysctls");
-        let heirs = inherited.into_iter().flat_map(|field| {
-            pod::containers(pod)
-                .filter(move |container| container.get("securityContext").get(field).is_null())
-        });
-        heirs
-            .map(|container| key.hash_one((own, container.name())))
-            .chain([own])
-            .collect()
+            .security_field()
+            .filter(|field| path.container().is_none() && *field != "sysctls");
+        let Some(field) = inherited else {
+            return Vec::new();
+        };
+        let heirs = pod::containers(pod)
+            .filter(|container| container.get("securityContext").get(field).is_null());
+        heirs.map(Container::name).collect()
     }
-}
-
-/// serde_json sorts keys.
-fn canonical(value: &Json) -> String {
-    value.to_value().to_string()
 }

@@ -20,13 +20,13 @@ pub struct Images {
     pub require_digest: bool,
 }
 
-struct Source {
+struct AllowedSource {
     registry: String,
     path: Vec<String>,
 }
 
-impl Source {
-    fn parse(text: &str) -> Option<Source> {
+impl AllowedSource {
+    fn parse(text: &str) -> Option<AllowedSource> {
         let mut segments = text.strip_suffix('/').unwrap_or(text).split('/');
         let registry = segments
             .next()
@@ -37,7 +37,7 @@ impl Source {
             registry
         };
         let path = segments.map(|segment| image::is_path_segment(segment).then(|| segment.into()));
-        Some(Source {
+        Some(AllowedSource {
             registry: registry.into(),
             path: path.collect::<Option<_>>()?,
         })
@@ -61,7 +61,7 @@ impl Images {
             .iter()
             .enumerate()
             .map(|(index, text)| {
-                Source::parse(text)
+                AllowedSource::parse(text)
                     .ok_or_else(|| Invalid::new(format!("allowedRegistries[{index}]"), form))
             });
         let sources = sources.collect::<Result<Vec<_>, _>>()?;

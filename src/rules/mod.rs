@@ -11,13 +11,13 @@ mod reserved_names;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::builders::Origin;
 use crate::k8s::Invalid;
-use crate::model::Workload;
+use crate::model::facts::Facts;
 use crate::model::path::TEMPLATE;
-pub use exceptions::{Exception, Exceptions, Standing};
+use crate::model::{Origin, RuleId, Workload};
+pub use exceptions::{Exception, Exceptions, Exemption};
 pub use finding::Finding;
-use finding::{Inspection, Report};
+use finding::{Findings, Inspection};
 use place::Place;
 
 /// What a workload must satisfy once its defaults are in.
@@ -56,12 +56,11 @@ impl Rules {
     }
 }
 
-type Check = Box<dyn Fn(&Inspection, &mut Report) + Send + Sync>;
+type Check = Box<dyn Fn(&Inspection, &mut Findings) + Send + Sync>;
 
 struct Rule {
-    /// As exceptions and violations name it.
-    name: &'static str,
-    /// `None` if the settings leave it off. An exception may still name it.
+    id: RuleId,
+    /// The check is `None` if the settings leave the rule off. An exception may still name it.
     check: Option<Check>,
 }
 
@@ -69,17 +68,17 @@ impl Rule {
     fn new(
         name: &'static str,
         is_on: bool,
-        check: impl Fn(&Inspection, &mut Report) + Send + Sync + 'static,
+        check: impl Fn(&Inspection, &mut Findings) + Send + Sync + 'static,
     ) -> Rule {
         Rule {
-            name,
+            id: RuleId::new(name),
             check: is_on.then(|| Box::new(check) as Check),
         }
     }
 }
 
 pub struct RuleSet {
-    checks: Vec<(&'static str, Check)>,
+    checks: Vec<(RuleId, Check)>,
     pub exceptions: Exceptions,
 }
 
@@ -91,12 +90,12 @@ impl RuleSet {
         origin: &Origin,
     ) -> Result<RuleSet, Invalid> {
         let rules = rules.compile().map_err(|fault| fault.under("rules"))?;
-        let names: Vec<_> = rules.iter().map(|rule| rule.name).collect();
+        let names: Vec<_> = rules.iter().map(|rule| rule.id.clone()).collect();
         let exceptions = Exceptions::compile(exceptions, &names, origin)
             .map_err(|fault| fault.under("exceptions"))?;
         let checks = rules
             .into_iter()
-            .filter_map(|rule| Some((rule.name, rule.check?)))
+            .filter_map(|rule| Some((rule.id, rule.check?)))
             .collect();
         Ok(RuleSet { checks, exceptions })
     }
@@ -109,18 +108,20 @@ impl RuleSet {
     pub fn check(
         &self,
         workload: &Workload,
+        facts: &Facts,
         is_injected: &dyn Fn(&str) -> bool,
         sink: &mut dyn FnMut(&Finding),
     ) {
-        let template = &Place::root(&[TEMPLATE], &workload.template);
+        let template = &Place::root(&[TEMPLATE], workload.template());
         let inspection = Inspection {
             workload,
+            facts,
             template,
             pod: &template.child("spec"),
             is_injected,
         };
         for (rule, check) in &self.checks {
-            check(&inspection, &mut Report { rule, sink });
+            check(&inspection, &mut Findings { rule, sink });
         }
     }
 }

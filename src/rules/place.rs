@@ -1,30 +1,29 @@
 //! A node of a workload that remembers the way to it, on the stack: a rule that passes allocates nothing.
 
-use std::fmt::Write;
 use std::ops::Deref;
 
-use crate::json::{Json, Text};
-use crate::k8s::pod::CONTAINER_LISTS;
+use crate::json::{FieldPath, Json, Segment, Text};
+use crate::k8s::pod::{self, Container};
 use crate::k8s::shape::List;
 use crate::model::Kind;
-use crate::model::path::{self, Path};
+use crate::model::path::{self, KeyPath};
 
 #[derive(Clone, Copy)]
 pub struct Place<'a> {
     parent: Option<&'a Place<'a>>,
-    step: Step<'a>,
+    step: Way<'a>,
     json: &'a Json,
 }
 
 #[derive(Clone, Copy)]
-enum Step<'a> {
+enum Way<'a> {
     Key(&'a str),
     Keys(&'a [&'a str]),
     Item(usize),
 }
 
 /// One segment of a path: a key, or a list item with its index.
-enum Segment<'a> {
+enum Hop<'a> {
     Key(&'a str),
     Item(usize, &'a Json),
 }
@@ -34,7 +33,7 @@ impl<'a> Place<'a> {
     pub fn root(keys: &'a [&'a str], json: &'a Json) -> Self {
         Place {
             parent: None,
-            step: Step::Keys(keys),
+            step: Way::Keys(keys),
             json,
         }
     }
@@ -46,7 +45,7 @@ impl<'a> Place<'a> {
     pub fn child(&'a self, key: &'a str) -> Self {
         Place {
             parent: Some(self),
-            step: Step::Key(key),
+            step: Way::Key(key),
             json: self.json.get(key),
         }
     }
@@ -54,7 +53,7 @@ impl<'a> Place<'a> {
     pub fn below(&'a self, keys: &'a [&'a str]) -> Self {
         Place {
             parent: Some(self),
-            step: Step::Keys(keys),
+            step: Way::Keys(keys),
             json: self.json.at(keys),
         }
     }
@@ -63,7 +62,7 @@ impl<'a> Place<'a> {
         let items = self.json.items().iter().enumerate();
         items.map(move |(index, json)| Place {
             parent: Some(self),
-            step: Step::Item(index),
+            step: Way::Item(index),
             json,
         })
     }
@@ -75,40 +74,51 @@ impl<'a> Place<'a> {
                 key.as_str(),
                 Place {
                     parent: Some(self),
-                    step: Step::Key(key),
+                    step: Way::Key(key),
                     json,
                 },
             )
         })
     }
 
-    /// Visits the init containers of this pod spec, and then the regular ones.
+    /// Visits each container of this pod spec.
     pub fn for_containers(&self, mut visit: impl FnMut(&Place)) {
-        for list in CONTAINER_LISTS {
-            self.child(list)
-                .each_item()
-                .for_each(|container| visit(&container));
+        self.for_listed_containers(|place, _| visit(place));
+    }
+
+    /// As [`Place::for_containers`], for rules that ask what sort of container it is.
+    pub fn for_listed_containers(&self, mut visit: impl FnMut(&Place, Container)) {
+        for container in pod::containers(self.json) {
+            let list = self.child(container.list.field());
+            visit(
+                &Place {
+                    parent: Some(&list),
+                    step: Way::Item(container.index),
+                    json: container.json,
+                },
+                container,
+            );
         }
     }
 
-    fn walk(&self, visit: &mut dyn FnMut(Segment)) {
-        self.parent
-            .into_iter()
-            .for_each(|parent| parent.walk(visit));
+    fn walk(&self, visit: &mut dyn FnMut(Hop)) {
+        if let Some(parent) = self.parent {
+            parent.walk(visit);
+        }
         match self.step {
-            Step::Key(key) => visit(Segment::Key(key)),
-            Step::Keys(keys) => keys.iter().for_each(|key| visit(Segment::Key(key))),
-            Step::Item(index) => visit(Segment::Item(index, self.json)),
+            Way::Key(key) => visit(Hop::Key(key)),
+            Way::Keys(keys) => keys.iter().for_each(|key| visit(Hop::Key(key))),
+            Way::Item(index) => visit(Hop::Item(index, self.json)),
         }
     }
 
-    /// With list items by key, as the record has them. An item of a list without keys is the empty text.
-    pub fn path(&self) -> Path {
-        let mut path = Path::with_capacity(8);
+    /// The path with list items by key, as the record has them. An item of a list without keys is the empty text.
+    pub fn path(&self) -> KeyPath {
+        let mut path = KeyPath::new(&[]);
         self.walk(&mut |segment| {
             let step = match segment {
-                Segment::Key(key) => key.into(),
-                Segment::Item(_, item) => {
+                Hop::Key(key) => key.into(),
+                Hop::Item(_, item) => {
                     let list = path.last().and_then(|field| List::of(field));
                     list.map_or_else(Text::default, |list| list.key(item).into())
                 }
@@ -118,18 +128,19 @@ impl<'a> Place<'a> {
         path
     }
 
-    /// With list items by index, as the API server's own messages have them.
-    pub fn field(&self, kind: Kind) -> String {
-        let mut field = String::with_capacity(96);
-        self.walk(&mut |segment| match segment {
-            Segment::Key(key) if field.is_empty() => field.push_str(path::branch_field(kind, key)),
-            Segment::Key(key) if key.contains(['.', '/']) => field.extend(["[", key, "]"]),
-            Segment::Key(key) => field.extend([".", key]),
-            Segment::Item(index, _) => {
-                let _infallible = write!(field, "[{index}]");
+    /// The path with list items by index, as the API server's own messages have them.
+    pub fn field(&self, kind: Kind) -> FieldPath {
+        let mut field = None::<FieldPath>;
+        self.walk(&mut |hop| match (&mut field, hop) {
+            (None, Hop::Key(root)) => {
+                field = Some(FieldPath::of_members(path::object_keys(kind, root)))
             }
+            (Some(field), Hop::Key(key)) => field.push(Segment::member(key)),
+            (field, Hop::Item(index, item)) => field
+                .get_or_insert_default()
+                .push(Segment::item(index, item)),
         });
-        field
+        field.unwrap_or_default()
     }
 }
 

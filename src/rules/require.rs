@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Inspection, Place, Report, Rule, check_each};
+use super::{Findings, Inspection, Place, Rule, check_each};
 use crate::json::Json;
 use crate::k8s::{Invalid, names, pod, require};
 use crate::model::path::{METADATA, TEMPLATE};
@@ -47,7 +47,7 @@ impl Require {
         Ok(vec![
             for_each("require.labels", &self.labels, |key, inspection, report| {
                 label(
-                    &Place::root(&[METADATA, "labels"], &inspection.workload.labels),
+                    &Place::root(&[METADATA, "labels"], inspection.workload.labels()),
                     key,
                     report,
                 );
@@ -112,7 +112,7 @@ fn require_resource_name(name: &str, field: String) -> Result<(), Invalid> {
 fn for_each<T: Clone + Ord + Send + Sync + 'static>(
     name: &'static str,
     wanted: &[T],
-    check: fn(&T, &Inspection, &mut Report),
+    check: fn(&T, &Inspection, &mut Findings),
 ) -> Rule {
     let wanted: BTreeSet<T> = wanted.iter().cloned().collect();
     Rule::new(name, !wanted.is_empty(), move |inspection, report| {
@@ -122,14 +122,14 @@ fn for_each<T: Clone + Ord + Send + Sync + 'static>(
     })
 }
 
-fn label(labels: &Place, key: &str, report: &mut Report) {
+fn label(labels: &Place, key: &str, report: &mut Findings) {
     if labels.get(key).text().is_empty() {
         report.require(&labels.child(key), "this label", "add it, with a value");
     }
 }
 
 /// Any of `lists` will do; the first is the one to ask for.
-fn resource(lists: &[&str], name: &str, pod: &Place, report: &mut Report) {
+fn resource(lists: &[&str], name: &str, pod: &Place, report: &mut Findings) {
     let has = |holder: &Place| {
         lists
             .iter()
@@ -148,7 +148,7 @@ fn resource(lists: &[&str], name: &str, pod: &Place, report: &mut Report) {
     }
 }
 
-fn probe(probe: &Probe, inspection: &Inspection, report: &mut Report) {
+fn probe(probe: &Probe, inspection: &Inspection, report: &mut Findings) {
     if inspection.workload.kind.runs_to_completion() {
         return;
     }
@@ -157,18 +157,9 @@ fn probe(probe: &Probe, inspection: &Inspection, report: &mut Report) {
         Probe::Liveness => "livenessProbe",
         Probe::Startup => "startupProbe",
     };
-    for list in pod::CONTAINER_LISTS {
-        for (index, container) in inspection.pod.child(list).each_item().enumerate() {
-            if container.get(field).is_null()
-                && (pod::Container {
-                    list,
-                    index,
-                    json: &container,
-                })
-                .keeps_running()
-            {
-                report.require(&container.child(field), "this probe", "add it");
-            }
+    inspection.pod.for_listed_containers(|place, container| {
+        if container.keeps_running() && container.get(field).is_null() {
+            report.require(&place.child(field), "this probe", "add it");
         }
-    }
+    });
 }

@@ -62,7 +62,7 @@ impl Refusal {
 
 pub enum Received {
     Ordinary(Bytes),
-    /// With its room, and the one turn at deciding a large review.
+    /// A large body holds its share of the memory budget, and the one turn at being decided, until it is answered.
     Large(Vec<u8>, [OwnedSemaphorePermit; 2]),
 }
 
@@ -93,9 +93,9 @@ impl Default for Bodies {
 }
 
 /// A body's place among those arriving.
-struct Place<'a>(&'a Bodies, u64);
+struct Seat<'a>(&'a Bodies, u64);
 
-impl Drop for Place<'_> {
+impl Drop for Seat<'_> {
     fn drop(&mut self) {
         let mut arriving = self.0.arriving();
         arriving.bytes -= arriving
@@ -139,7 +139,7 @@ impl Bodies {
     }
 
     /// An honest body arrives at once, so the oldest is a stalled one.
-    fn make_room(&self, bytes: usize) -> (Place<'_>, oneshot::Receiver<()>) {
+    fn make_room(&self, bytes: usize) -> (Seat<'_>, oneshot::Receiver<()>) {
         let (sender, displaced) = oneshot::channel();
         let mut arriving = self.arriving();
         arriving.bytes += bytes;
@@ -151,7 +151,7 @@ impl Bodies {
         arriving.count += 1;
         let number = arriving.count;
         arriving.bodies.insert(number, (bytes, sender));
-        (Place(self, number), displaced)
+        (Seat(self, number), displaced)
     }
 
     async fn read_large(

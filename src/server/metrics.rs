@@ -11,15 +11,15 @@ use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
 use super::{Server, files, log};
-use crate::cluster::{Cluster, policy_key};
-use crate::engine::draft::policy_name;
+use crate::cluster::Cluster;
 use crate::json::Text;
+use crate::model::{PolicyId, PolicyKey};
 use crate::policy::PolicySet;
 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
 type PolicyLabels = Vec<(&'static str, String)>;
 /// By the policy's namespace and id, then by endpoint.
-type Hits = HashMap<(Text, Text, &'static str), u64>;
+type Hits = HashMap<(PolicyKey, &'static str), u64>;
 
 pub struct Metrics {
     reviews: Family<Labels<3>, Counter>,
@@ -65,17 +65,12 @@ impl Metrics {
         &self,
         endpoint: &'static str,
         namespace: &Text,
-        ids: &[Text],
+        ids: &[PolicyId],
         policies: &PolicySet,
     ) {
         let mut hits = self.hits();
         for id in ids {
-            let namespace = if policy_name(id) == id {
-                Text::default()
-            } else {
-                namespace.clone()
-            };
-            *hits.entry((namespace, id.clone(), endpoint)).or_default() += 1;
+            *hits.entry((id.key(namespace), endpoint)).or_default() += 1;
         }
         // In case nobody scrapes.
         if hits.len() > 4 * policies.len() {
@@ -90,8 +85,8 @@ impl Metrics {
     fn hits_by_policy(&self, policies: &PolicySet) -> Family<PolicyLabels, Counter> {
         let (mut hits, family) = (self.hits(), Family::<_, Counter>::default());
         forget_deleted(&mut hits, policies);
-        for ((namespace, id, endpoint), count) in hits.iter() {
-            let mut labels = policy_labels(namespace, policy_name(id));
+        for ((key, endpoint), count) in hits.iter() {
+            let mut labels = policy_labels(key.namespace.as_deref().unwrap_or_default(), &key.name);
             labels.push(("endpoint", (*endpoint).into()));
             family.get_or_create(&labels).inc_by(*count);
         }
@@ -100,7 +95,11 @@ impl Metrics {
 }
 
 fn forget_deleted(hits: &mut Hits, policies: &PolicySet) {
-    hits.retain(|(namespace, id, _), _| policies.by_id(namespace, id).is_some());
+    hits.retain(|(key, _), _| {
+        policies
+            .by_id(key.namespace.as_deref().unwrap_or_default(), &key.id())
+            .is_some()
+    });
 }
 
 /// Prometheus gives every series a `namespace` label of its own, so the policy's has another name.
@@ -176,7 +175,7 @@ fn register_cluster(registry: &mut Registry, cluster: &Cluster, policies: &Polic
                 policy.name(),
             );
             let counts = census
-                .get(&policy_key(&policy.origin))
+                .get(&policy.origin.key())
                 .copied()
                 .unwrap_or_default();
             waiting.get_or_create(&labels).set(counts.waiting.into());

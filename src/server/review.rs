@@ -17,12 +17,13 @@ use tracing::{debug, info};
 
 use super::body::{self, Received, Refusal};
 use super::{Server, limits};
-use crate::admission::wire::{self, Outcome, Review, Subject};
-use crate::admission::{self, Phase, Verdict};
-use crate::json::{Json, Text};
+use crate::admission::wire::{self, Review, ReviewOutcome, Subject};
+use crate::admission::{Phase, Verdict};
+use crate::cluster::resolve;
+use crate::json::{Json, Text, printable};
 use crate::k8s::pod;
 use crate::model::Workload;
-use crate::model::facts::{Facts, Offline};
+use crate::model::facts::{Facts, NoCluster};
 use crate::policy::{Policy, PolicySet};
 
 const GREETING: &str = concat!(
@@ -30,7 +31,7 @@ const GREETING: &str = concat!(
     env!("CARGO_PKG_VERSION"),
     ": POST an admission.k8s.io/v1 AdmissionReview to /mutate or /validate\n"
 );
-/// Of a name or uid in the log; the longest that Kubernetes allows.
+/// The length of a name or uid in the log: the longest that Kubernetes allows.
 const LOGGED_BYTES: usize = 253;
 
 pub fn routes(server: Arc<Server>) -> Router {
@@ -114,7 +115,7 @@ struct Failure {
     message: String,
 }
 
-type Decided = Result<(Outcome, Vec<u8>), Failure>;
+type Decided = Result<(ReviewOutcome, Vec<u8>), Failure>;
 
 async fn answer(
     server: &Server,
@@ -130,9 +131,9 @@ async fn answer(
         return Err(Refusal::NotReady);
     }
     let (start, mut summary) = (Instant::now(), Summary::default());
-    let decided = without_panic(decide(server, phase, body, weight, &mut summary)).await;
+    let decided = without_panic(answer_review(server, phase, body, weight, &mut summary)).await;
     let (outcome, response) = respond(&summary.uid, decided);
-    let (endpoint, kind) = (endpoint(phase), summary.kind.unwrap_or("other"));
+    let (endpoint, kind) = (phase.name(), summary.kind.unwrap_or("other"));
     server
         .metrics
         .count_review(endpoint, kind, outcome, start.elapsed());
@@ -176,7 +177,7 @@ fn respond(uid: &str, decided: Decided) -> (&'static str, Response) {
                 (StatusCode::BAD_REQUEST, message + "\n").into_response(),
             );
         }
-        Err(Failure { outcome, message }) => (outcome, wire::deny(uid, &wire::printable(&message))),
+        Err(Failure { outcome, message }) => (outcome, wire::deny(uid, &printable(&message))),
     };
     let mut response = Response::new(Body::from(body));
     response
@@ -185,7 +186,7 @@ fn respond(uid: &str, decided: Decided) -> (&'static str, Response) {
     (outcome, response)
 }
 
-async fn decide(
+async fn answer_review(
     server: &Server,
     phase: Phase,
     body: &[u8],
@@ -205,35 +206,40 @@ async fn decide(
             (summary.kind, summary.is_update) =
                 (Some(request.object.kind.name()), request.old.is_some());
             (summary.namespace, summary.name) =
-                (request.namespace.clone(), request.object.name.clone());
+                (request.namespace.clone(), request.object.name().into());
             if let Some(excess) = request.old.iter().chain([&request.object]).find_map(excess) {
                 let message = format!("{}: {excess}", request.object.kind.template_field());
                 return Err(Failure {
-                    outcome: Outcome::Denied.name(),
+                    outcome: ReviewOutcome::Denied.name(),
                     message,
                 });
             }
-            let decision = |policies: &PolicySet, facts: &dyn Facts| {
-                admission::decide(phase, request, policies, facts).inspect(|verdict| {
-                    server.metrics.count_hits(
-                        endpoint(phase),
-                        &request.namespace,
-                        &verdict.policies,
-                        policies,
-                    );
-                })
-            };
+            let decision =
+                |policies: &PolicySet, facts: &Facts| phase.verdict(request, policies, facts);
+            let policies = server.policies.current();
             let verdict = match &server.cluster {
-                Some(cluster) => cluster.decide(&request.namespace, decision).await,
-                None => decision(&server.policies.current(), &Offline(Timestamp::now()))
-                    .map_err(|need| format!("{need:?} is not known without a cluster")),
+                Some(cluster) => cluster.resolve(&request.namespace, decision).await,
+                None => {
+                    resolve(
+                        &NoCluster::at(Timestamp::now()),
+                        &request.namespace,
+                        |facts| decision(&policies, facts),
+                    )
+                    .await
+                }
             };
-            let verdict = verdict.map_err(|message| Failure {
+            let verdict = verdict.map_err(|error| Failure {
                 outcome: "error",
-                message,
+                message: error.to_string(),
             })?;
+            server.metrics.count_hits(
+                phase.name(),
+                &request.namespace,
+                &verdict.policies,
+                &policies,
+            );
             return Ok((
-                Outcome::of(&verdict),
+                ReviewOutcome::of(&verdict),
                 wire::answer(&review.uid, Some(request), &verdict),
             ));
         }
@@ -246,14 +252,14 @@ async fn decide(
             (summary.namespace, summary.name) =
                 (namespace.clone(), object.get("metadata").name().into());
             check_policy(namespace, object, old, weight).map_err(|message| Failure {
-                outcome: Outcome::Denied.name(),
+                outcome: ReviewOutcome::Denied.name(),
                 message,
             })?;
         }
         Subject::Policy { .. } | Subject::Other => {}
     }
     Ok((
-        Outcome::Allowed,
+        ReviewOutcome::Allowed,
         wire::answer(&review.uid, None, &Verdict::default()),
     ))
 }
@@ -286,13 +292,6 @@ fn check_policy(namespace: &str, policy: &Json, old: &Json, weight: usize) -> Re
     Policy::compile(&policy, namespace)
         .map(drop)
         .map_err(|invalid| invalid.to_string())
-}
-
-fn endpoint(phase: Phase) -> &'static str {
-    match phase {
-        Phase::Mutate => "mutate",
-        Phase::Validate => "validate",
-    }
 }
 
 fn clipped(text: &str) -> &str {

@@ -8,7 +8,7 @@ use tokio::sync::Notify;
 
 use super::limits;
 
-/// Of all connections.
+/// The unsent bytes of all connections.
 #[derive(Default)]
 pub struct Total {
     bytes: AtomicUsize,

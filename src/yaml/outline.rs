@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_saphyr::granit_parser::Event;
 
 use super::read::events;
-use crate::json::{Json, Text};
+use crate::json::{FieldPath, Segment, Text};
 
 /// A node of a document. An alias is a leaf, so a field behind one is found where the alias stands.
 #[derive(Default)]
@@ -80,55 +80,39 @@ impl Outline {
         self.member("items")?.1.children.get(index)
     }
 
-    /// The line of a field such as `spec.containers[1].name`, or of the nearest parent that is written.
-    ///
-    /// `field` is a path into `seen`, which may have more list items than were written, so items go by name.
-    pub fn line_of(&self, field: &str, seen: &Json) -> usize {
-        let (mut node, mut line, mut seen, mut rest) = (self, self.line, seen, field);
-        while let Some((step, after)) = first_step(rest, seen) {
-            let found = if seen.is_array() {
-                let index = step.parse::<usize>().ok();
-                seen = index
-                    .and_then(|index| seen.items().get(index))
-                    .unwrap_or_else(|| seen.named(step));
-                let has_name = |item: &&Outline| {
-                    item.member("name")
-                        .is_some_and(|(_, name)| name.scalar == seen.name())
-                };
-                let at_index = index.and_then(|index| node.children.get(index));
-                let item = match seen.name() {
-                    "" => at_index,
-                    _ => at_index
-                        .filter(has_name)
-                        .or_else(|| node.children.iter().find(has_name)),
-                };
-                item.map(|item| (item, item))
-            } else {
-                seen = seen.get(step);
-                node.member(step)
+    /// The line of a field, or of its nearest parent that is written.
+    pub fn line_of(&self, field: &FieldPath) -> usize {
+        let (mut node, mut line) = (self, self.line);
+        for segment in field.segments() {
+            let Some((start, child)) = node.child(segment) else {
+                break;
             };
-            let Some((start, child)) = found else { break };
-            (node, line, rest) = (child, start.line, after);
+            (node, line) = (child, start.line);
         }
         line
     }
-}
 
-/// The first key or index of a path, and the rest. A key that `parent` has may hold dots.
-fn first_step<'a>(path: &'a str, parent: &Json) -> Option<(&'a str, &'a str)> {
-    if let Some(bracketed) = path.strip_prefix('[') {
-        return bracketed
-            .split_once(']')
-            .map(|(step, rest)| (step.trim_matches('"'), rest));
+    /// The node at which a child starts, and the child. Admission may have added items to a list, so
+    /// an item that has a name is found by that.
+    fn child(&self, segment: &Segment) -> Option<(&Outline, &Outline)> {
+        let is_named = |item: &Outline, name: &Text| {
+            item.member("name")
+                .is_some_and(|(_, own)| own.scalar == *name)
+        };
+        let named = |name| self.children.iter().find(|item| is_named(item, name));
+        let item = match segment {
+            Segment::Member(key) | Segment::Key(key) if self.is_mapping => return self.member(key),
+            Segment::Member(name) | Segment::Key(name) => named(name),
+            Segment::Item { index, name: None } => self.children.get(*index),
+            Segment::Item {
+                index,
+                name: Some(name),
+            } => self
+                .children
+                .get(*index)
+                .filter(|item| is_named(item, name))
+                .or_else(|| named(name)),
+        };
+        item.map(|item| (item, item))
     }
-    let path = path.strip_prefix('.').unwrap_or(path);
-    let ends = || {
-        path.match_indices(['.', '['])
-            .map(|(end, _)| end)
-            .chain([path.len()])
-    };
-    let end = ends()
-        .find(|&end| parent.get(&path[..end]).is_set())
-        .or_else(|| ends().next())?;
-    (end > 0).then(|| path.split_at(end))
 }

@@ -7,6 +7,7 @@ mod blueprints;
 mod cli;
 mod cluster;
 mod demo;
+mod one_answer;
 mod promises;
 mod restarts;
 mod rules;

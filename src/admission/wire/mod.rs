@@ -5,10 +5,9 @@ mod response;
 
 use super::Request;
 use crate::json::{Json, Reader, Text, Unparsable};
-use crate::model::Kind;
-use crate::policy::Origin;
+use crate::model::{Kind, Origin};
 use object::{Objects, WireObject};
-pub use response::{Outcome, answer, deny, printable};
+pub use response::{ReviewOutcome, answer, deny};
 
 const API_VERSION: &str = "admission.k8s.io/v1";
 
@@ -38,7 +37,7 @@ pub enum Subject<'a> {
 #[derive(Debug)]
 pub struct Malformed {
     pub uid: Option<Text>,
-    /// Holds nothing of the body.
+    /// The reason quotes nothing of the body.
     pub reason: String,
 }
 
@@ -114,7 +113,7 @@ impl<'a> Fields<'a> {
             Reader::new(text),
             Objects {
                 guesses_ends,
-                models: None,
+                caches: None,
             },
         );
         reader.each_member(|reader, key| match key.as_str() {
@@ -140,7 +139,7 @@ impl<'a> Fields<'a> {
             "namespace" => self.namespace = reader.string()?,
             "operation" => {
                 self.operation = reader.string()?;
-                objects.models = self.is_update().then(Default::default);
+                objects.caches = self.is_update().then(Default::default);
             }
             "userInfo" => self.user = Some(reader.skip()?),
             "object" => self.object = objects.read(reader)?,

@@ -4,12 +4,12 @@
 //! does. An end in the wrong place leaves a string or a list open, so the rest fails to parse, and the review is
 //! read again with no guessing.
 
-use crate::json::{Json, Model, Reader, Unparsable};
+use crate::json::{Json, Reader, SubtreeCache, Unparsable};
 use crate::model::{Kind, LAST_APPLIED, ManifestSources, Workload};
 
 #[derive(Default)]
 pub struct WireObject<'a> {
-    /// Without its status and the two sources.
+    /// The object without its status and the two sources.
     pub tree: Json,
     sources: ManifestSources<'a>,
 }
@@ -17,14 +17,14 @@ pub struct WireObject<'a> {
 /// Reads the object and the old one, which shares with it all that they have in common.
 pub struct Objects<'a> {
     pub guesses_ends: bool,
-    /// Of the labels and the spec; worth keeping only for an update.
-    pub models: Option<[Model<'a>; 2]>,
+    /// The caches of the labels and the spec, which are worth keeping only for an update.
+    pub caches: Option<[SubtreeCache<'a>; 2]>,
 }
 
 impl<'a> Objects<'a> {
     pub fn read(&mut self, reader: &mut Reader<'a>) -> Result<WireObject<'a>, Unparsable> {
         let mut sources = ManifestSources::default();
-        let tree = reader.object(|reader, key| match (key, &mut self.models) {
+        let tree = reader.object(|reader, key| match (key, &mut self.caches) {
             ("metadata", _) => self.metadata(reader, &mut sources).map(Some),
             ("spec", Some([_, spec])) => reader.tree_like(spec).map(Some),
             ("status", _) => reader.skip().map(|_| None),
@@ -43,7 +43,7 @@ impl<'a> Objects<'a> {
             let text = reader.skip_by(|rest| guesses.then(|| likely_length(rest))?)?;
             Ok((text != "null").then_some(text.into()))
         };
-        reader.object(|reader, key| match (key, &mut self.models) {
+        reader.object(|reader, key| match (key, &mut self.caches) {
             ("managedFields", _) => {
                 sources.managed_fields = source(reader)?;
                 Ok(None)
@@ -68,14 +68,15 @@ impl<'a> WireObject<'a> {
     /// `None` unless it has a well-formed pod template.
     pub fn into_workload(self, kind: Kind) -> Option<Workload<'a>> {
         Some(Workload {
+            kind,
+            object: self.tree,
             sources: self.sources,
-            ..Workload::stored(kind, &self.tree)
         })
         .filter(Workload::has_sound_shape)
     }
 }
 
-/// Of the string or list that the text starts with, unless the string ends in a backslash or the list has a `]` in it.
+/// The length of the string or list that the text starts with, unless the string ends in a backslash or the list has a `]` in it.
 fn likely_length(text: &[u8]) -> Option<usize> {
     let end = match text.first()? {
         b'"' => closing_quote(text),

@@ -7,34 +7,35 @@ use serde::Serialize;
 
 use super::API_VERSION;
 use crate::admission::{Request, Verdict};
-use crate::engine::draft::policy_name;
 use crate::engine::patch;
+use crate::json::printable;
+use crate::model::Warning;
 
 /// The API server cuts warnings to this once a request's total passes 4096, which both of our webhooks share.
 const WARNING_CHARS: usize = 256;
 const WARNINGS_CHARS: usize = 1900;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Outcome {
+pub enum ReviewOutcome {
     Allowed,
     Patched,
     Denied,
 }
 
-impl Outcome {
-    pub fn of(verdict: &Verdict) -> Outcome {
+impl ReviewOutcome {
+    pub fn of(verdict: &Verdict) -> ReviewOutcome {
         match verdict.admitted {
-            _ if !verdict.is_allowed() => Outcome::Denied,
-            Some(_) => Outcome::Patched,
-            None => Outcome::Allowed,
+            _ if !verdict.is_allowed() => ReviewOutcome::Denied,
+            Some(_) => ReviewOutcome::Patched,
+            None => ReviewOutcome::Allowed,
         }
     }
 
     pub fn name(self) -> &'static str {
         match self {
-            Outcome::Allowed => "allowed",
-            Outcome::Patched => "patched",
-            Outcome::Denied => "denied",
+            ReviewOutcome::Allowed => "allowed",
+            ReviewOutcome::Patched => "patched",
+            ReviewOutcome::Denied => "denied",
         }
     }
 }
@@ -60,7 +61,7 @@ struct Response<'a> {
     audit_annotations: Option<Audit>,
 }
 
-/// Always 403: `kubectl apply --force` answers a 409 or 422 by deleting the object.
+/// A denial's code is always 403: `kubectl apply --force` answers a 409 or 422 by deleting the object.
 #[derive(Serialize)]
 struct Status<'a> {
     status: &'static str,
@@ -128,7 +129,7 @@ pub fn answer(uid: &str, request: Option<&Request>, verdict: &Verdict) -> Vec<u8
         let lines: Vec<_> = verdict
             .violations
             .iter()
-            .map(|violation| printable(&violation.to_string()))
+            .map(|violation| printable(&violation.to_string()).into_owned())
             .collect();
         return response.denying(&lines.join("\n")).encode();
     }
@@ -158,17 +159,17 @@ fn with_patch(mut body: Vec<u8>, patch: &[u8]) -> Vec<u8> {
 }
 
 fn audit(verdict: &Verdict) -> Option<Audit> {
-    let outcome = Outcome::of(verdict);
-    let broken = verdict.violations.iter().chain(&verdict.tolerated);
+    let outcome = ReviewOutcome::of(verdict);
+    let broken = verdict.violations.iter().chain(verdict.tolerated());
     let broken: std::collections::BTreeSet<_> = broken
         .map(|violation| format!("{}/{}", violation.policy, violation.rule))
         .collect();
-    (outcome != Outcome::Allowed || !verdict.policies.is_empty()).then(|| Audit {
+    (outcome != ReviewOutcome::Allowed || !verdict.policies.is_empty()).then(|| Audit {
         outcome: outcome.name(),
         policies: verdict
             .policies
             .iter()
-            .map(|id| policy_name(id))
+            .map(|id| id.name().as_str())
             .collect::<Vec<_>>()
             .join(","),
         violations: Vec::from_iter(broken).join(","),
@@ -176,35 +177,16 @@ fn audit(verdict: &Verdict) -> Option<Audit> {
     })
 }
 
-/// The API server drops a warning with a control character in it, and a terminal would act on one.
-pub fn printable(text: &str) -> String {
-    // With no early exit, the compiler checks many bytes at once.
-    let is_plain_ascii = text
-        .bytes()
-        .fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~'));
-    if is_plain_ascii || !text.contains(char::is_control) {
-        return text.into();
-    }
-    text.chars()
-        .flat_map(|c| {
-            if c.is_control() {
-                c.escape_default().collect()
-            } else {
-                vec![c]
-            }
-        })
-        .collect()
-}
-
 /// As many warnings as the API server passes on whole, and a count of the rest.
-fn fit(warnings: &[String]) -> Vec<String> {
+fn fit(warnings: &[Warning]) -> Vec<String> {
+    let warnings: Vec<_> = warnings.iter().map(Warning::to_string).collect();
     let (mut fitted, mut seen, mut room, mut left_out) =
         (Vec::new(), HashSet::new(), WARNINGS_CHARS, 0);
     for warning in warnings
         .iter()
         .filter(|warning| seen.insert(warning.as_str()))
     {
-        let mut warning = printable(warning);
+        let mut warning = printable(warning).into_owned();
         if warning.len() > WARNING_CHARS {
             warning.truncate(warning.floor_char_boundary(WARNING_CHARS - 3));
             warning.push_str("...");

@@ -11,9 +11,9 @@ use super::Under;
 use super::application::Application;
 use super::companion::Companion;
 use super::settings::{decode, given, require_policy_name, require_room};
-use crate::builders::Origin;
 use crate::json::Json;
 use crate::k8s::{Invalid, names, require};
+use crate::model::Origin;
 use settings::Pool;
 pub use settings::Tenant;
 

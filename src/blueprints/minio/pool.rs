@@ -12,7 +12,7 @@ use crate::blueprints::settings::{
 };
 use crate::builders::probes::HttpProbe;
 use crate::json::Json;
-use crate::k8s::pod::CONTAINER_LISTS;
+use crate::k8s::pod::ContainerList;
 use crate::k8s::{Invalid, names, require};
 use crate::model::Kind;
 use crate::{array, object};
@@ -235,7 +235,7 @@ impl Minio<'_> {
         let is_ordered = self.tenant.pod_management_policy == "OrderedReady";
         Ok(Part {
             name: pool.name.clone(),
-            kind: Kind::StatefulSet,
+            kind: Kind::STATEFUL_SET,
             workload: self.stateful_set(pool),
             labels: overlay([&labels, &own, &pool.labels]),
             annotations: overlay([&annotations, &pool.annotations]),
@@ -289,7 +289,7 @@ impl Minio<'_> {
             return Ok(());
         }
         // The operator's container is the first in each list.
-        for list in CONTAINER_LISTS {
+        for list in ContainerList::ALL.map(ContainerList::field) {
             assembly.pod.entry(list).items_mut()[0].set("securityContext", &contexts.container);
         }
         Ok(())
@@ -370,7 +370,7 @@ fn add_everywhere(assembly: &mut Assembly, claims: &[Json], mount: &Json) -> Res
         .pod
         .members_mut()
         .iter_mut()
-        .filter(|(list, _)| CONTAINER_LISTS.contains(&list.as_str()))
+        .filter(|(list, _)| ContainerList::of(list).is_some())
     {
         containers
             .items_mut()

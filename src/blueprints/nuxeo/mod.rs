@@ -14,9 +14,9 @@ use super::assembly::Assembly;
 use super::companion::Companion;
 use super::part::Terms;
 use super::settings::{decode, given, require_policy_name};
-use crate::builders::Origin;
 use crate::json::Json;
 use crate::k8s::{Invalid, names, require};
+use crate::model::Origin;
 use settings::NodeSet;
 pub use settings::Nuxeo;
 

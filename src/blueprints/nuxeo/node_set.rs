@@ -90,7 +90,7 @@ impl<'a> Node<'a> {
         let pace = object! {"maxSurge" => "25%", "maxUnavailable" => "25%"};
         let part = Part {
             name: self.set.name.clone(),
-            kind: Kind::Deployment,
+            kind: Kind::DEPLOYMENT,
             workload: self.workload(),
             labels: Map::new(),
             annotations: Map::new(),

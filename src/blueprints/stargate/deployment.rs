@@ -77,7 +77,7 @@ impl Nodes<'_> {
         ]);
         Ok(Part {
             name: self.rack.name.clone(),
-            kind: Kind::Deployment,
+            kind: Kind::DEPLOYMENT,
             workload: name,
             labels: overlay([&base, &metadata.common_labels, &cluster]),
             annotations: Map::new(),

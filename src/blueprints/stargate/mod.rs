@@ -9,10 +9,10 @@ mod settings;
 use super::Under;
 use super::application::Application;
 use super::settings::{Map, decode, given, require_policy_name};
-use crate::builders::Origin;
 use crate::json::Json;
 use crate::k8s::names::{require_dns_label, require_label_value};
 use crate::k8s::{Invalid, require};
+use crate::model::Origin;
 pub use settings::Stargate;
 use settings::{Datacenter, Rack, ServerType, Template, UNSUPPORTED};
 
@@ -75,9 +75,9 @@ pub fn compile(settings: &Json, origin: &Origin) -> Result<Application, Invalid>
         });
         // A fault belongs to the rack if the rack has a say in that setting.
         let part = part.map_err(|fault| {
-            let setting = fault.field.split(['.', '[']).next().unwrap_or_default();
+            let setting = fault.field.names().next().unwrap_or_default();
             match own.filter(|own| stargate.racks[*own].get(setting).is_set()) {
-                Some(own) => fault.under(&format!("racks[{own}]")),
+                Some(own) => fault.under(format!("racks[{own}]")),
                 None => fault,
             }
         })?;

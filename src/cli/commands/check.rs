@@ -6,9 +6,10 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::cli::input::manifests;
-use crate::cli::input::offline::{self, Inputs, Offline, Outcome};
-use crate::cli::report::output::{self, Format, Painter, count};
-use crate::model::{Kind, Violation};
+use crate::cli::input::offline::{self, Admitted, Inputs, StandIn};
+use crate::cli::report::findings;
+use crate::cli::report::terminal::{self, Format, Painter, count};
+use crate::model::{Kind, Violation, Warning};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,21 +21,21 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Report<'a> {
+struct CheckEntry<'a> {
     kind: Kind,
     namespace: &'a str,
     name: &'a str,
     allowed: bool,
     violations: &'a [Violation],
-    warnings: &'a [String],
+    warnings: &'a [Warning],
 }
 
-impl<'a> From<&'a Outcome<'a>> for Report<'a> {
-    fn from(outcome: &'a Outcome) -> Self {
-        Report {
+impl<'a> From<&'a Admitted<'a>> for CheckEntry<'a> {
+    fn from(outcome: &'a Admitted) -> Self {
+        CheckEntry {
             kind: outcome.kind,
             namespace: outcome.namespace,
-            name: output::name_of(&outcome.object.value),
+            name: terminal::name_of(&outcome.object.value),
             allowed: outcome.is_allowed(),
             violations: &outcome.violations,
             warnings: &outcome.warnings,
@@ -46,10 +47,12 @@ pub fn run(Args { inputs, output }: Args) -> Result<ExitCode> {
     let sources = inputs.read()?;
     let documents = manifests::parse(&sources)?;
     let objects = manifests::objects(&documents)?;
-    let offline = Offline::new(&inputs, &objects, None)?;
+    let offline = StandIn::new(&inputs, &objects, None)?;
     let outcomes = offline.admit_all(&objects)?;
     match output {
-        Format::Json => output::print_json(&outcomes.iter().map(Report::from).collect::<Vec<_>>())?,
+        Format::Json => {
+            terminal::print_json(&outcomes.iter().map(CheckEntry::from).collect::<Vec<_>>())?
+        }
         Format::Text => {
             let rejected = outcomes
                 .iter()
@@ -59,8 +62,8 @@ pub fn run(Args { inputs, output }: Args) -> Result<ExitCode> {
                 outcomes.iter().map(|outcome| outcome.warnings.len()).sum(),
                 "warning",
             );
-            output::print(&offline::findings(&outcomes, Painter::for_stdout()))?;
-            output::print(&format!(
+            terminal::print(&findings::text(&outcomes, Painter::for_stdout()))?;
+            terminal::print(&format!(
                 "{} checked: {rejected} rejected, {warnings}\n",
                 count(outcomes.len(), "workload")
             ))?;

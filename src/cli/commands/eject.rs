@@ -6,18 +6,17 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 
 use crate::admission::authors_part;
-use crate::blueprints::PART;
-use crate::builders::{ownership, restart_on_change};
-use crate::cli::input::live::{self, Cluster, Selection, Stored, Targets};
+use crate::builders::restart_on_change;
+use crate::cli::input::live::{self, Connection, Selection, StoredWorkload, Targets};
 use crate::cli::input::manifests::{self, Edit, Format};
 use crate::cli::input::offline;
-use crate::cli::report::output::{self, name_of, note};
+use crate::cli::report::terminal::{self, name_of, note};
 use crate::engine::manifest::Manifest;
 use crate::engine::record::{self, Record};
 use crate::json::Json;
+use crate::model::annotations::{PART, USE};
 use crate::model::path::METADATA;
-use crate::model::{Kind, LAST_APPLIED, Workload, remove_annotations, write_editable};
-use crate::policy::matching::USE;
+use crate::model::{Kind, LAST_APPLIED, Workload, owners, remove_annotations, write_editable};
 
 /// What the API server and its controllers keep in an object's metadata.
 const SERVER_FIELDS: [&str; 7] = [
@@ -60,8 +59,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
 async fn from_cluster(args: &Args) -> Result<()> {
     let selection = Selection::parse(&args.targets.words, &args.flags)?;
     let is_named = matches!(selection, Selection::Named(_));
-    let cluster = Cluster::connect(&args.flags).await?;
-    let is_wanted = |stored: &Stored| is_named || has_record(stored.kind, &stored.object);
+    let cluster = Connection::connect(&args.flags).await?;
+    let is_wanted = |stored: &StoredWorkload| is_named || has_record(stored.kind, &stored.object);
     let mut ejected = Vec::new();
     for stored in cluster
         .select(&selection, |stored| Some(stored).filter(is_wanted))
@@ -70,15 +69,15 @@ async fn from_cluster(args: &Args) -> Result<()> {
         .flatten()
     {
         let workload = stored.workload();
-        if !is_named && ownership::foreign_controller(&workload.owner_references).is_some() {
+        if !is_named && workload.has_controller() {
             // A CronJob's Jobs come and go.
-            if stored.kind != Kind::Job {
+            if stored.kind != Kind::JOB {
                 note(&format!(
                     "{}: left out, since its controller writes its manifest",
                     stored.title()
                 ));
             }
-        } else if !is_named && stored.kind == Kind::Job {
+        } else if !is_named && stored.kind == Kind::JOB {
             note(&format!(
                 "{}: left out, since a Job's template cannot change",
                 stored.title()
@@ -131,8 +130,8 @@ fn from_files(args: &Args, paths: &[PathBuf]) -> Result<()> {
     }
     let edits: Vec<Edit> = ejected.iter().map(|(object, new)| (*object, new)).collect();
     match args.output {
-        Format::Yaml => output::print(&manifests::to_yaml(&documents, &edits)),
-        Format::Json => output::print_json(&manifests::to_list(&objects, &edits)),
+        Format::Yaml => terminal::print(&manifests::to_yaml(&documents, &edits)),
+        Format::Json => terminal::print_json(&manifests::to_list(&objects, &edits)),
     }
 }
 
@@ -144,7 +143,7 @@ fn eject(title: &str, workload: &Workload, object: &Json, withdraw: bool) -> Res
     let mut manifest = object.clone();
     if withdraw {
         ensure!(
-            Record::read(&workload.template).is_none_or(|record| record.is_ok()),
+            Record::read(workload.template()).is_none_or(|record| record.is_ok()),
             "{title}: its record is unreadable, so what fitout added is not known; eject it without --withdraw"
         );
         write_editable(workload.kind, &authors_part(workload), &mut manifest);
@@ -173,10 +172,10 @@ fn eject(title: &str, workload: &Workload, object: &Json, withdraw: bool) -> Res
         .for_each(|field| drop(metadata.remove(field)));
     remove_annotations(metadata, &SERVER_ANNOTATIONS);
     let owners: Json = workload
-        .owner_references
+        .owner_references()
         .items()
         .iter()
-        .filter(|owner| !ownership::is_policy(owner))
+        .filter(|owner| !owners::is_policy(owner))
         .collect();
     metadata.set(
         "ownerReferences",
@@ -187,14 +186,14 @@ fn eject(title: &str, workload: &Workload, object: &Json, withdraw: bool) -> Res
 }
 
 fn cautions(workload: &Workload, withdraw: bool) -> impl Iterator<Item = &'static str> {
-    let record = Record::read(&workload.template).and_then(Result::ok);
+    let record = Record::read(workload.template()).and_then(Result::ok);
     let cautions = [
         (
             workload
-                .owner_references
+                .owner_references()
                 .items()
                 .iter()
-                .any(ownership::is_policy),
+                .any(owners::is_policy),
             "a policy owns it; delete the policy with --cascade=orphan, or the workload goes with it",
         ),
         (

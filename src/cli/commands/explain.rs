@@ -6,21 +6,21 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
-use crate::admission::{self, Request, Verdict};
-use crate::builders::ownership::foreign_controller;
+use crate::admission::{self, Request};
+use crate::assess::{Assessment, Breach, Exclusion, PendingChange, When};
 use crate::cli::input::flag_values::{self, DEFAULT_NAMESPACE};
-use crate::cli::input::known::{Known, lacking};
-use crate::cli::input::live::{self, Cluster, Refusal, Selection, Stored, Targets, World};
+use crate::cli::input::live::{
+    self, ApiRefusal, ClusterSnapshot, Connection, Selection, StoredWorkload, Targets,
+};
 use crate::cli::input::manifests;
-use crate::cli::input::offline::{self, Inputs, Offline};
-use crate::cli::outlook::{Broken, Change, Outlook, When};
-use crate::cli::report::output::{self, Format, HEADING, Painter, note, printable};
-use crate::engine::draft::{Outcome, policy_name};
+use crate::cli::input::offline::{self, Inputs, StandIn};
+use crate::cli::report::terminal::{self, Format, HEADING, Painter, note};
 use crate::engine::record::{self, Record};
-use crate::json::{Json, Text};
-use crate::model::{Kind, Workload, path};
+use crate::json::{FieldPath, Json, Text, printable};
+use crate::model::facts::Facts;
+use crate::model::{Effect, Kind, Note, Warning, Workload};
 use crate::policy::PolicySet;
-use crate::policy::matching::{Candidate, Mismatch};
+use crate::policy::matching::Candidate;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -48,34 +48,27 @@ struct Explanation {
     /// What keeps this explanation from being whole.
     remarks: Vec<&'static str>,
     set: Vec<Set>,
-    stood_back: Vec<Reason>,
+    stood_back: Vec<Note>,
     /// Defaults that were made or kept with a caveat.
-    caveats: Vec<Reason>,
+    caveats: Vec<Note>,
     not_matched: Vec<NotMatched>,
-    waiting: Vec<Change>,
-    violations: Vec<Broken>,
-    warnings: Vec<String>,
+    waiting: Vec<PendingChange>,
+    violations: Vec<Breach>,
+    warnings: Vec<Warning>,
 }
 
 #[derive(Serialize)]
 struct Set {
-    field: String,
-    policy: String,
-    /// Only a scalar: a container or a variable may hold a secret.
+    field: FieldPath,
+    policy: Text,
+    /// Only a scalar is shown, since a container or a variable may hold a secret.
     #[serde(skip_serializing_if = "Json::is_null")]
     value: Json,
 }
 
 #[derive(Serialize)]
-struct Reason {
-    field: String,
-    policy: String,
-    reason: String,
-}
-
-#[derive(Serialize)]
 struct NotMatched {
-    policy: String,
+    policy: Text,
     reason: String,
 }
 
@@ -93,10 +86,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
         None => live::block_on(of_cluster(&args))?,
     };
     match args.output {
-        Format::Json => output::print_json(&explanations)?,
+        Format::Json => terminal::print_json(&explanations)?,
         Format::Text => {
             let painter = Painter::for_stdout();
-            output::print(
+            terminal::print(
                 &explanations
                     .iter()
                     .map(|one| one.text(painter))
@@ -114,26 +107,31 @@ async fn of_cluster(args: &Args) -> Result<Vec<Explanation>> {
         "--namespace-label is for files; a cluster has its own labels"
     );
     let selection = Selection::parse(&args.targets.words, &args.flags)?;
-    let cluster = Cluster::connect(&args.flags).await?;
-    let world = match World::read(&cluster, &args.policy, &[]).await {
+    let cluster = Connection::connect(&args.flags).await?;
+    let snapshot = match ClusterSnapshot::read(&cluster, &args.policy, &[]).await {
         // A workload's author may not be allowed to read policies, and the record still tells much.
         Err(error)
-            if args.policy.is_empty() && Refusal::code_of(&error) == Some(Refusal::FORBIDDEN) =>
+            if args.policy.is_empty()
+                && ApiRefusal::code_of(&error) == Some(ApiRefusal::FORBIDDEN) =>
         {
             note(&format!("{error:#}"));
             None
         }
-        world => world?,
+        snapshot => snapshot?,
     };
-    let explain = |stored: Stored| match &world {
-        None => Ok(Explanation::of_record(&stored, stored.namespace()).remark(NO_POLICIES)),
-        Some(world) if !world.reaches(&stored) => {
-            Ok(Explanation::of_record(&stored, stored.namespace()).remark(
-                "The webhook is not registered for this kind or namespace, so no policy applies.",
-            ))
+    let explain = |stored: StoredWorkload| match &snapshot {
+        None => {
+            Ok(Explanation::of_record(&stored.workload(), stored.namespace()).remark(NO_POLICIES))
         }
-        Some(world) => {
-            Explanation::of_stored(&stored, stored.namespace(), &world.policies, &world.facts)
+        Some(snapshot) => {
+            let workload = stored.workload();
+            snapshot.facts.resolve(stored.namespace(), |facts| {
+                match Exclusion::of(&workload, &snapshot.reach, facts) {
+                    Some(exclusion) => Explanation::of_record(&workload, facts.namespace)
+                        .remark(why_excluded(exclusion)),
+                    None => Explanation::of_stored(&workload, &snapshot.policies, facts),
+                }
+            })
         }
     };
     cluster
@@ -148,7 +146,7 @@ fn of_files(inputs: &Inputs) -> Result<Vec<Explanation>> {
     let sources = inputs.read()?;
     let documents = manifests::parse(&sources)?;
     let objects = manifests::objects(&documents)?;
-    let offline = Offline::new(inputs, &objects, None)?;
+    let offline = StandIn::new(inputs, &objects, None)?;
     let mut explanations = Vec::new();
     for object in &objects {
         let Some(kind) = Kind::of(&object.value) else {
@@ -158,64 +156,54 @@ fn of_files(inputs: &Inputs) -> Result<Vec<Explanation>> {
             note(&format!(
                 "{}: {}",
                 object.place(""),
-                offline::no_template(kind)
+                Warning::NoTemplate(kind)
             ));
             continue;
         };
-        let (namespace, stored) = (
-            offline.namespace_of(object),
-            Stored {
-                kind,
-                object: object.value.clone(),
-            },
-        );
-        let has_record = Record::text_in(&workload.template).is_set();
-        explanations.push(if has_record && inputs.policy.is_empty() {
-            Explanation::of_record(&stored, namespace).remark(NO_POLICIES)
-        } else if has_record || object.value.at(&["metadata", "uid"]).is_set() {
-            Explanation::of_stored(&stored, namespace, &offline.policies, &offline.facts)?
-        } else {
-            let request = Request {
-                explains: true,
-                ..Request::create(namespace, workload)
-            };
-            let (changed, mut verdict) = offline.create(request, &object.value)?;
-            let created = Stored {
-                kind,
-                object: changed.unwrap_or(stored.object),
-            };
-            let mut explanation = Explanation::of_record(&created, namespace);
-            explanation.violations =
-                Broken::all(std::mem::take(&mut verdict.violations), When::Rejected);
-            explanation.with_reasons(
-                verdict,
-                &created.workload(),
-                &offline.policies,
-                &offline.facts,
-            )?
-        });
+        let (namespace, policies) = (offline.namespace_of(object), &offline.policies);
+        let has_record = Record::text_in(workload.template()).is_set();
+        explanations.push(offline.facts.resolve(namespace, |facts| {
+            if has_record && inputs.policy.is_empty() {
+                Explanation::of_record(&workload, namespace).remark(NO_POLICIES)
+            } else if has_record || object.value.at(&["metadata", "uid"]).is_set() {
+                Explanation::of_stored(&Workload::stored(kind, &object.value), policies, facts)
+            } else {
+                Explanation::of_new(&workload, policies, facts)
+            }
+        })?);
     }
     ensure!(!explanations.is_empty(), "the input holds no workload");
     Ok(explanations)
 }
 
+fn why_excluded(exclusion: Exclusion) -> &'static str {
+    match exclusion {
+        Exclusion::BeingDeleted => "It is being deleted, so no policy changes it any more.",
+        Exclusion::MadeByWorkload => {
+            "Another workload made it, and the policies apply to that one."
+        }
+        Exclusion::OutOfReach => {
+            "The webhook is not registered for this kind or namespace, so no policy applies."
+        }
+    }
+}
+
 impl Explanation {
-    fn of_record(stored: &Stored, namespace: &str) -> Explanation {
-        let workload = stored.workload();
+    fn of_record(workload: &Workload, namespace: &str) -> Explanation {
         let set = record::additions(&workload.editable())
             .into_iter()
             .map(|addition| Set {
-                field: path::display(stored.kind, &addition.path),
-                policy: policy_name(&addition.policy).into(),
+                field: addition.path.field(workload.kind),
+                policy: addition.policy.name().clone(),
                 value: Some(addition.value)
                     .filter(|value| !value.is_object() && !value.is_array())
                     .into(),
             });
-        let is_unreadable = Record::read(&workload.template).is_some_and(|record| record.is_err());
+        let is_unreadable = Record::read(workload.template()).is_some_and(|record| record.is_err());
         Explanation {
-            kind: stored.kind,
+            kind: workload.kind,
             namespace: namespace.into(),
-            name: output::name_of(&stored.object).into(),
+            name: terminal::name_of(&workload.object).into(),
             remarks: Vec::from_iter(
                 is_unreadable
                     .then_some("The record is unreadable; the next rollout writes it anew."),
@@ -235,68 +223,76 @@ impl Explanation {
         self
     }
 
-    fn of_stored(
-        stored: &Stored,
-        namespace: &str,
-        policies: &PolicySet,
-        facts: &Known,
-    ) -> Result<Explanation> {
-        let Outlook {
+    fn of_stored(workload: &Workload, policies: &PolicySet, facts: &Facts) -> Explanation {
+        let Assessment {
             changes,
             violations,
-            verdict,
+            warnings,
             ..
-        } = Outlook::of(stored, namespace, policies, facts, true)?;
-        let explanation = Explanation {
+        } = Assessment::of(workload, policies, facts, true);
+        Explanation {
             waiting: changes,
             violations,
-            ..Explanation::of_record(stored, namespace)
-        };
-        explanation.with_reasons(verdict, &stored.workload(), policies, facts)
+            ..Explanation::of_record(workload, facts.namespace)
+        }
+        .with_warnings(warnings)
+        .with_mismatches(workload, policies, facts)
     }
 
-    fn with_reasons(
-        mut self,
-        verdict: Verdict,
-        workload: &Workload,
-        policies: &PolicySet,
-        facts: &Known,
-    ) -> Result<Self> {
-        self.warnings = verdict.warnings;
-        for note in verdict.notes {
-            let field = path::display(self.kind, &note.path);
-            self.warnings.retain(|warning| {
-                !(warning.starts_with(&field) && warning.ends_with(&note.reason))
-            });
-            let list = match note.outcome {
-                Outcome::Preceded | Outcome::StoodBack => &mut self.stood_back,
-                Outcome::Kept | Outcome::Filled => &mut self.caveats,
-            };
-            list.push(Reason {
-                field,
-                policy: policy_name(&note.policy).into(),
-                reason: note.reason,
-            });
+    fn of_new(manifest: &Workload, policies: &PolicySet, facts: &Facts) -> Explanation {
+        let request = Request {
+            explains: true,
+            ..Request::create(facts.namespace, manifest.clone())
+        };
+        let (created, verdict) = admission::admit(request, policies, facts);
+        let violations = Breach::all(verdict.violations, When::Rejected);
+        Explanation {
+            violations,
+            ..Explanation::of_record(&created, facts.namespace)
         }
-        let author = admission::authors_part(workload);
-        let candidate = Candidate::new(workload, &self.namespace, &author);
-        let is_owned = foreign_controller(&workload.owner_references).is_some();
-        for policy in policies
-            .iter()
-            .filter(|policy| policy.reaches(candidate.namespace))
-        {
-            let left_to_operator =
-                is_owned && policy.has_defaults() && !policy.matching.include_operator_owned;
-            let mismatch = policy.mismatch(candidate, facts).map_err(lacking)?;
-            if let Some(mismatch) = mismatch.or(left_to_operator.then_some(Mismatch::OperatorOwned))
-            {
-                self.not_matched.push(NotMatched {
-                    policy: policy.name().into(),
-                    reason: mismatch.to_string(),
-                });
+        .with_warnings(verdict.warnings)
+        .with_mismatches(&created, policies, facts)
+    }
+
+    fn with_warnings(mut self, warnings: Vec<Warning>) -> Explanation {
+        for warning in warnings {
+            match warning {
+                Warning::Note(note) => match note.effect {
+                    Effect::Preceded | Effect::StoodBack => self.stood_back.push(note),
+                    Effect::Kept | Effect::Filled => self.caveats.push(note),
+                },
+                other => self.warnings.push(other),
             }
         }
-        Ok(self)
+        self
+    }
+
+    fn with_mismatches(
+        mut self,
+        workload: &Workload,
+        policies: &PolicySet,
+        facts: &Facts,
+    ) -> Explanation {
+        let author = admission::authors_part(workload);
+        for policy in policies
+            .iter()
+            .filter(|policy| policy.reaches(facts.namespace))
+        {
+            let applies = policy.applicability(Candidate::new(workload, &author), facts);
+            let reason = match (applies.defaults, applies.rules) {
+                (_, Err(mismatch)) => mismatch.to_string(),
+                (Err(mismatch), Ok(())) if policy.rules.is_empty() => mismatch.to_string(),
+                (Err(mismatch), Ok(())) if policy.has_defaults() => {
+                    format!("its rules apply, but not its defaults: {mismatch}")
+                }
+                _ => continue,
+            };
+            self.not_matched.push(NotMatched {
+                policy: policy.id.name().clone(),
+                reason,
+            });
+        }
+        self
     }
 
     fn text(&self, painter: Painter) -> String {
@@ -311,12 +307,12 @@ impl Explanation {
             Json::Null => format!("{field} (policy {policy})"),
             value => format!("{field} = {value} (policy {policy})"),
         };
-        let reason =
-            |Reason {
-                 field,
-                 policy,
-                 reason,
-             }: &Reason| format!("{field} (policy {policy}): {reason}");
+        let reason = |Note {
+                          field,
+                          policy,
+                          reason,
+                          ..
+                      }: &Note| format!("{field} (policy {policy}): {reason}");
         let sections = [
             (
                 "Set by fitout",
@@ -336,14 +332,14 @@ impl Explanation {
             ),
             (
                 "Waiting for the next rollout",
-                lines(&self.waiting, Change::to_string),
+                lines(&self.waiting, PendingChange::to_string),
             ),
-            ("Violations", lines(&self.violations, Broken::to_string)),
-            ("Warnings", self.warnings.clone()),
+            ("Violations", lines(&self.violations, Breach::to_string)),
+            ("Warnings", lines(&self.warnings, Warning::to_string)),
         ];
         let mut text = painter.paint(
             HEADING,
-            &output::title(self.kind, &self.namespace, &self.name),
+            &terminal::title(self.kind, &self.namespace, &self.name),
         ) + "\n";
         text.extend(self.remarks.iter().map(|remark| format!("  {remark}\n")));
         for (heading, lines) in sections.iter().filter(|(_, lines)| !lines.is_empty()) {

@@ -7,14 +7,14 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::cli::input::live::{self, Cluster, Selection, Stored, World};
-use crate::cli::outlook::{Broken, Change, Outlook, When};
+use crate::assess::{Assessment, Breach, Exclusion, PendingChange, When};
+use crate::cli::input::live::{self, ClusterSnapshot, Connection, Selection, StoredWorkload};
 use crate::cli::report::diff;
-use crate::cli::report::output::{self, BAD, DOUBTFUL, Format, Painter, count, printable};
+use crate::cli::report::terminal::{self, BAD, DOUBTFUL, Format, Painter, count};
 use crate::engine::record;
-use crate::json::Json;
+use crate::json::{Json, printable};
 use crate::model::path::{METADATA, TEMPLATE};
-use crate::model::{Kind, Workload, remove_annotations, write_editable};
+use crate::model::{Kind, Warning, Workload, remove_annotations, write_editable};
 use crate::object;
 
 #[derive(clap::Args)]
@@ -48,7 +48,7 @@ struct Summary {
     changing: usize,
     violating: usize,
     rejected: usize,
-    /// The webhook is not registered for these.
+    /// How many workloads the webhook is not registered for.
     out_of_reach: usize,
 }
 
@@ -58,16 +58,16 @@ struct Entry {
     kind: Kind,
     namespace: String,
     name: String,
-    changes: Vec<Change>,
+    changes: Vec<PendingChange>,
     /// The pod template that the next rollout would store, if it differs.
     template: Json,
     diff: Option<String>,
-    violations: Vec<Broken>,
-    warnings: Vec<String>,
+    violations: Vec<Breach>,
+    warnings: Vec<Warning>,
 }
 
-enum Finding {
-    OutOfReach,
+enum Listing {
+    Excluded(Exclusion),
     Settled,
     Listed(Box<Entry>),
 }
@@ -80,12 +80,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
         Painter::PLAIN
     };
     let findings = live::block_on(async {
-        let cluster = Cluster::connect(&args.flags).await?;
-        let world = World::read(&cluster, &args.policy, &args.remove).await?;
-        let world = world
+        let cluster = Connection::connect(&args.flags).await?;
+        let snapshot = ClusterSnapshot::read(&cluster, &args.policy, &args.remove).await?;
+        let snapshot = snapshot
             .context("the cluster has no policy CRDs; name the policies' files with --policy")?;
         cluster
-            .select(&selection, |stored| look(&stored, &world, painter))
+            .select(&selection, |stored| look(&stored, &snapshot, painter))
             .await
     })?;
     let mut plan = Plan::default();
@@ -93,37 +93,29 @@ pub fn run(args: Args) -> Result<ExitCode> {
         plan.add(finding?);
     }
     match args.output {
-        Format::Json => output::print_json(&plan)?,
-        Format::Text => output::print(&plan.text(painter))?,
+        Format::Json => terminal::print_json(&plan)?,
+        Format::Text => terminal::print(&plan.text(painter))?,
     }
     Ok(crate::cli::status(plan.summary.rejected == 0))
 }
 
-fn look(stored: &Stored, world: &World, painter: Painter) -> Result<Finding> {
-    if !world.reaches(stored) {
-        return Ok(Finding::OutOfReach);
-    }
-    let namespace = stored.namespace();
-    let Outlook {
+fn look(stored: &StoredWorkload, snapshot: &ClusterSnapshot, painter: Painter) -> Result<Listing> {
+    let Assessment {
         next,
         changes,
         violations,
-        verdict,
-    } = Outlook::of(stored, namespace, &world.policies, &world.facts, false)?;
-    let only_warns = |id: &_| {
-        world
-            .policies
-            .by_id(namespace, id)
-            .is_some_and(|policy| !policy.is_enforced())
+        warnings,
+        has_forecast,
+    } = match snapshot.assess(stored)? {
+        Ok(assessment) => assessment,
+        Err(exclusion) => return Ok(Listing::Excluded(exclusion)),
     };
-    let has_forecast =
-        !verdict.warnings.is_empty() && verdict.policies.iter().any(|id| only_warns(id));
-    if next.is_none() && violations.is_empty() && !has_forecast {
-        return Ok(Finding::Settled);
+    if next.is_none() && violations.is_empty() && (!has_forecast || warnings.is_empty()) {
+        return Ok(Listing::Settled);
     }
-    Ok(Finding::Listed(Box::new(Entry {
+    Ok(Listing::Listed(Box::new(Entry {
         kind: stored.kind,
-        namespace: namespace.into(),
+        namespace: stored.namespace().into(),
         name: stored.name().into(),
         changes,
         template: next
@@ -132,12 +124,12 @@ fn look(stored: &Stored, world: &World, painter: Painter) -> Result<Finding> {
             .into(),
         diff: next.map(|next| diff_to(stored, &next, painter)),
         violations,
-        warnings: verdict.warnings,
+        warnings,
     })))
 }
 
 /// The record's long line of digests shows only when nothing else changes.
-fn diff_to(stored: &Stored, next: &Json, painter: Painter) -> String {
+fn diff_to(stored: &StoredWorkload, next: &Json, painter: Painter) -> String {
     let full =
         [&stored.object, next].map(|object| Workload::stored(stored.kind, object).editable());
     let brief = full.clone().map(|mut editable| {
@@ -175,13 +167,13 @@ fn sort_keys(value: &mut Json) {
 }
 
 impl Plan {
-    fn add(&mut self, finding: Finding) {
+    fn add(&mut self, finding: Listing) {
         let summary = &mut self.summary;
-        summary.workloads += 1;
         match finding {
-            Finding::OutOfReach => summary.out_of_reach += 1,
-            Finding::Settled => {}
-            Finding::Listed(entry) => {
+            Listing::Excluded(Exclusion::OutOfReach) => summary.out_of_reach += 1,
+            Listing::Excluded(_) => return,
+            Listing::Settled => {}
+            Listing::Listed(entry) => {
                 let rejections = entry
                     .violations
                     .iter()
@@ -193,6 +185,7 @@ impl Plan {
                 self.workloads.push(*entry);
             }
         }
+        summary.workloads += 1;
     }
 
     fn text(&self, painter: Painter) -> String {
@@ -224,7 +217,7 @@ impl Plan {
 
 impl Entry {
     fn text(&self, painter: Painter) -> String {
-        let title = output::title(self.kind, &self.namespace, &self.name);
+        let title = terminal::title(self.kind, &self.namespace, &self.name);
         let violations = self
             .violations
             .iter()
@@ -232,8 +225,16 @@ impl Entry {
         let warnings = self
             .warnings
             .iter()
-            .map(|warning| (DOUBTFUL, "warning", warning.clone()));
+            .map(|warning| (DOUBTFUL, "warning", warning.to_string()));
         let mut text = self.diff.clone().unwrap_or_default();
+        // A config digest is not known before the rollout, and so shows in no diff.
+        if self.diff.as_ref().is_some_and(String::is_empty) {
+            text.extend(
+                self.changes
+                    .iter()
+                    .map(|change| format!("{title}: {}\n", printable(&change.to_string()))),
+            );
+        }
         for (style, severity, finding) in violations.chain(warnings) {
             text += &format!(
                 "{}: {title}: {}\n",

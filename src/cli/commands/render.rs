@@ -7,9 +7,9 @@ use rayon::prelude::*;
 
 use crate::cli::input::kustomize;
 use crate::cli::input::manifests::{self, Edit};
-use crate::cli::input::offline::{self, Inputs, Offline, Outcome};
-use crate::cli::report::diff;
-use crate::cli::report::output::{self, Painter};
+use crate::cli::input::offline::{self, Admitted, Inputs, StandIn};
+use crate::cli::report::terminal::{self, Painter};
+use crate::cli::report::{diff, findings};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -39,28 +39,28 @@ pub fn run(Args { inputs, output }: Args) -> Result<ExitCode> {
     let configured = resource_list
         .map(|list| kustomize::policy(list, &inputs.namespace))
         .transpose()?;
-    let offline = Offline::new(&inputs, &objects, configured.flatten())?;
+    let offline = StandIn::new(&inputs, &objects, configured.flatten())?;
     let outcomes = offline.admit_all(&objects)?;
-    output::tell(&offline::findings(&outcomes, Painter::for_stderr()));
+    terminal::tell(&findings::text(&outcomes, Painter::for_stderr()));
 
     let allowed = || outcomes.iter().filter(|outcome| outcome.is_allowed());
     let edits: Vec<Edit> = allowed()
         .filter_map(|outcome| Some((outcome.object, outcome.changed.as_ref()?)))
         .collect();
     match (output, resource_list) {
-        (Format::Diff, _) => output::print(&diffs(&outcomes))?,
-        (Format::Yaml, Some(list)) => output::print(&kustomize::answer(list, &edits, &outcomes))?,
-        // Part of a bundle, piped to `kubectl apply --prune`, would delete the rest.
+        (Format::Diff, _) => terminal::print(&diffs(&outcomes))?,
+        (Format::Yaml, Some(list)) => terminal::print(&kustomize::answer(list, &edits, &outcomes))?,
+        // DocumentText of a bundle, piped to `kubectl apply --prune`, would delete the rest.
         _ if allowed().count() < outcomes.len() => {}
-        (Format::Yaml, None) => output::print(&manifests::to_yaml(&documents, &edits))?,
-        (Format::Json, _) => output::print_json(&manifests::to_list(&objects, &edits))?,
+        (Format::Yaml, None) => terminal::print(&manifests::to_yaml(&documents, &edits))?,
+        (Format::Json, _) => terminal::print_json(&manifests::to_list(&objects, &edits))?,
     }
     Ok(offline::status(&outcomes))
 }
 
-fn diffs(outcomes: &[Outcome]) -> String {
+fn diffs(outcomes: &[Admitted]) -> String {
     let painter = Painter::for_stdout();
-    let of_one = |outcome: &Outcome| {
+    let of_one = |outcome: &Admitted| {
         let after = outcome.changed.as_ref().filter(|_| outcome.is_allowed())?;
         let label = format!(
             "{}: {}",

@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use crate::blueprints::companion::Companion;
 use crate::cli::input::flag_values::{self, DEFAULT_NAMESPACE};
 use crate::cli::input::{manifests, policy_files};
-use crate::cli::report::output;
+use crate::cli::report::terminal;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -44,7 +44,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         {
             match companion {
                 Companion::Manifest(manifest) => own.push(manifest),
-                Companion::Certificate(certificate) => output::note(&format!(
+                Companion::Certificate(certificate) => terminal::note(&format!(
                     "the Secret {} is not printed; fitout serve --companions issues it, or set requestAutoCert: false",
                     certificate.secret
                 )),

@@ -5,13 +5,13 @@ use std::sync::OnceLock;
 use anyhow::{Result, anyhow, ensure};
 use serde::de::IgnoredAny;
 
-use super::sources::Source;
-use crate::json::Json;
+use super::sources::SourceText;
+use crate::json::{FieldPath, Json};
 use crate::yaml::{self, Fault, Outline};
 
 /// The documents of a YAML or JSON stream, as kubectl reads them. Empty ones are left out.
 pub fn parse(text: &str) -> Result<Vec<Json>> {
-    let source = Source::new("<text>".into(), text.into());
+    let source = SourceText::new("<text>".into(), text.into());
     let values = split(&source)?
         .into_iter()
         .map(|part| Ok(part.parse()?.value));
@@ -22,8 +22,8 @@ pub fn parse(text: &str) -> Result<Vec<Json>> {
 
 /// The text of one document. A source is its parts' separators and texts, one after another.
 #[derive(Clone, Copy)]
-pub struct Part<'a> {
-    pub source: &'a Source,
+pub struct DocumentText<'a> {
+    pub source: &'a SourceText,
     /// The `---` line before it, if there is one.
     pub separator: &'a str,
     pub text: &'a str,
@@ -32,7 +32,7 @@ pub struct Part<'a> {
 }
 
 /// Cuts as kubectl does, before any parsing: at each line that starts with `---`, and between JSON objects.
-pub fn split(source: &Source) -> Result<Vec<Part<'_>>> {
+pub fn split(source: &SourceText) -> Result<Vec<DocumentText<'_>>> {
     let text = source.text.trim_start_matches('\u{feff}');
     let starts = memchr::memmem::find_iter(text.as_bytes(), "\n---").map(|newline| newline + 1);
     let (mut parts, mut start, mut lines_before) = (Vec::new(), 0, 0);
@@ -54,7 +54,7 @@ pub fn split(source: &Source) -> Result<Vec<Part<'_>>> {
         let json = json_values(body);
         let is_json = json.is_some();
         for text in json.unwrap_or_else(|| vec![body]) {
-            parts.push(Part {
+            parts.push(DocumentText {
                 source,
                 separator: std::mem::take(&mut separator),
                 text,
@@ -82,7 +82,7 @@ fn json_values(text: &str) -> Option<Vec<&str>> {
     Some(values)
 }
 
-impl<'a> Part<'a> {
+impl<'a> DocumentText<'a> {
     pub fn parse(self) -> Result<Document<'a>> {
         let read = if self.is_json {
             yaml::read_json
@@ -104,14 +104,14 @@ impl<'a> Part<'a> {
 }
 
 pub struct Document<'a> {
-    pub part: Part<'a>,
+    pub part: DocumentText<'a>,
     pub value: Json,
-    /// Made only when a message needs a line.
+    /// The outline is made only when a message needs a line.
     outline: OnceLock<Outline>,
 }
 
 /// A Kubernetes object: a document, or an item of a list.
-pub struct Object<'a> {
+pub struct InputObject<'a> {
     pub document: &'a Document<'a>,
     /// Its index in each list around it, from the outside in.
     pub indices: Vec<usize>,
@@ -120,10 +120,10 @@ pub struct Object<'a> {
 
 impl Document<'_> {
     /// None for an empty document, and its items for a list.
-    pub fn objects(&self) -> Result<Vec<Object<'_>>> {
+    pub fn objects(&self) -> Result<Vec<InputObject<'_>>> {
         let mut objects = Vec::new();
         if self.value.is_set() {
-            Object {
+            InputObject {
                 document: self,
                 indices: Vec::new(),
                 value: self.value.clone(),
@@ -134,8 +134,8 @@ impl Document<'_> {
     }
 }
 
-impl<'a> Object<'a> {
-    fn flatten(self, objects: &mut Vec<Object<'a>>) -> Result<()> {
+impl<'a> InputObject<'a> {
+    fn flatten(self, objects: &mut Vec<InputObject<'a>>) -> Result<()> {
         for field in ["kind", "apiVersion"] {
             let is_given = !self.value.get(field).text().is_empty();
             ensure!(
@@ -164,7 +164,7 @@ impl<'a> Object<'a> {
                 value.set("kind", item_kind);
             }
             let indices = [&self.indices[..], &[index]].concat();
-            Object {
+            InputObject {
                 document: self.document,
                 indices,
                 value,
@@ -178,17 +178,12 @@ impl<'a> Object<'a> {
         self.value.get("kind").text()
     }
 
-    /// `file:line` of a field, or of the object for an empty one.
-    pub fn place(&self, field: &str) -> String {
-        self.place_in(field, &self.value)
-    }
-
-    /// As [`Object::place`], for a field of `seen`: this object after admission.
-    pub fn place_in(&self, field: &str, seen: &Json) -> String {
+    /// `file:line` of a field, or of the object for an empty path.
+    pub fn place(&self, field: impl Into<FieldPath>) -> String {
         let (root, own) = self.outlines();
         self.document
             .part
-            .place(own.map_or(root.line, |own| own.line_of(field, seen)))
+            .place(own.map_or(root.line, |own| own.line_of(&field.into())))
     }
 
     /// A key that a mapping of this object has twice, after its `file:line`.

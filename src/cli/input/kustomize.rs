@@ -2,11 +2,11 @@
 
 use anyhow::{Result, anyhow};
 
-use super::documents::{Document, Object};
+use super::documents::{Document, InputObject};
 use super::manifests::{self, Edit};
-use super::offline::Outcome;
+use super::offline::Admitted;
 use super::policy_files;
-use crate::cli::report::output::name_of;
+use crate::cli::report::terminal::name_of;
 use crate::json::Json;
 use crate::policy::Policy;
 use crate::{object, yaml};
@@ -34,16 +34,16 @@ pub fn policy(list: &Document, default_namespace: &str) -> Result<Option<Policy>
         policy_files::is_policy(config).then(|| Policy::compile(config, default_namespace));
     compiled.transpose().map_err(|fault| {
         let fault = fault.under(CONFIG);
-        let whole = Object {
+        let whole = InputObject {
             document: list,
             indices: Vec::new(),
             value: list.value.clone(),
         };
-        anyhow!("{}: {fault}", whole.place(&fault.field))
+        anyhow!("{}: {fault}", whole.place(fault.field.clone()))
     })
 }
 
-pub fn answer(list: &Document, edits: &[Edit], outcomes: &[Outcome]) -> String {
+pub fn answer(list: &Document, edits: &[Edit], outcomes: &[Admitted]) -> String {
     let mut answer = manifests::edited(list, edits);
     let results: Json = outcomes.iter().flat_map(results).collect();
     answer.set(
@@ -53,7 +53,7 @@ pub fn answer(list: &Document, edits: &[Edit], outcomes: &[Outcome]) -> String {
     yaml::to_string(&answer)
 }
 
-fn results(outcome: &Outcome) -> Vec<Json> {
+fn results(outcome: &Admitted) -> Vec<Json> {
     let manifest = &outcome.object.value;
     let resource = object! {
         "apiVersion" => manifest.get("apiVersion"),
@@ -65,16 +65,19 @@ fn results(outcome: &Outcome) -> Vec<Json> {
         let field = field.map(|path| object! {"path" => path});
         object! {"severity" => severity, "message" => message, "resourceRef" => &resource, "field" => field}
     };
-    let errors = outcome
-        .violations
-        .iter()
-        .map(|violation| result("error", &violation.message, Some(&violation.field)));
+    let errors = outcome.violations.iter().map(|violation| {
+        result(
+            "error",
+            &violation.message(),
+            Some(&violation.field.to_string()),
+        )
+    });
     errors
         .chain(
             outcome
                 .warnings
                 .iter()
-                .map(|warning| result("warning", warning, None)),
+                .map(|warning| result("warning", &warning.to_string(), None)),
         )
         .collect()
 }

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
-use super::documents::{self, Document, Object};
-use super::sources::{STDIN, Source};
-use crate::cli::report::output;
+use super::documents::{self, Document, InputObject};
+use super::sources::{STDIN, SourceText};
+use crate::cli::report::terminal;
 use crate::json::Json;
 use crate::{object, yaml};
 
@@ -24,23 +24,23 @@ pub enum Format {
 
 pub fn print(format: Format, objects: &[Json]) -> Result<()> {
     match format {
-        Format::Yaml => output::print(&yaml::to_stream(objects)),
-        Format::Json => output::print_json(&list(objects)),
+        Format::Yaml => terminal::print(&yaml::to_stream(objects)),
+        Format::Json => terminal::print_json(&list(objects)),
     }
 }
 
 /// With no path, standard input.
-pub fn read(paths: &[PathBuf]) -> Result<Vec<Source>> {
+pub fn read(paths: &[PathBuf]) -> Result<Vec<SourceText>> {
     if paths.is_empty() {
         ensure!(
             !std::io::stdin().is_terminal(),
             "name a file or a folder, or pipe manifests in"
         );
-        return Source::read(Path::new(STDIN));
+        return SourceText::read(Path::new(STDIN));
     }
     let mut sources = Vec::new();
     for path in paths {
-        let found = Source::read(path)?;
+        let found = SourceText::read(path)?;
         ensure!(
             !found.is_empty(),
             "{} holds no .yaml, .yml or .json file",
@@ -51,16 +51,16 @@ pub fn read(paths: &[PathBuf]) -> Result<Vec<Source>> {
     Ok(sources)
 }
 
-pub fn parse(sources: &[Source]) -> Result<Vec<Document<'_>>> {
+pub fn parse(sources: &[SourceText]) -> Result<Vec<Document<'_>>> {
     let parts = sources
         .iter()
         .map(documents::split)
         .collect::<Result<Vec<_>>>()?
         .concat();
-    in_order(parts.into_par_iter().map(documents::Part::parse))
+    in_order(parts.into_par_iter().map(documents::DocumentText::parse))
 }
 
-pub fn objects<'a>(documents: &'a [Document]) -> Result<Vec<Object<'a>>> {
+pub fn objects<'a>(documents: &'a [Document]) -> Result<Vec<InputObject<'a>>> {
     Ok(in_order(documents.par_iter().map(Document::objects))?
         .into_iter()
         .flatten()
@@ -73,7 +73,7 @@ pub fn in_order<T: Send>(results: impl ParallelIterator<Item = Result<T>>) -> Re
 }
 
 /// An object and what it has become. A list of these is in the order of the input.
-pub type Edit<'a> = (&'a Object<'a>, &'a Json);
+pub type Edit<'a> = (&'a InputObject<'a>, &'a Json);
 
 /// The document's value with its objects replaced.
 pub fn edited(document: &Document, edits: &[Edit]) -> Json {
@@ -147,7 +147,7 @@ pub fn list<'a>(items: impl IntoIterator<Item = &'a Json>) -> Json {
 }
 
 /// The input as one `List`.
-pub fn to_list(objects: &[Object], edits: &[Edit]) -> Json {
+pub fn to_list(objects: &[InputObject], edits: &[Edit]) -> Json {
     let mut edits = edits.iter().peekable();
     list(objects.iter().map(|object| {
         edits

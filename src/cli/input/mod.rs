@@ -1,8 +1,8 @@
 //! What the commands read: files, flags and a live cluster.
 
 pub mod documents;
+pub mod facts;
 pub mod flag_values;
-pub mod known;
 pub mod kustomize;
 pub mod live;
 pub mod manifests;

@@ -8,16 +8,16 @@ use std::sync::Arc;
 use anyhow::{Result, bail, ensure};
 use rayon::prelude::*;
 
-use super::documents::Object;
+use super::documents::InputObject;
+use super::facts::CommandFacts;
 use super::flag_values::{self, DEFAULT_NAMESPACE};
-use super::known::{self, Known};
 use super::{manifests, policy_files};
-use crate::admission::{self, Request, Verdict};
-use crate::cli::input::sources::{STDIN, Source};
-use crate::cli::report::output::{BAD, DOUBTFUL, Painter, name_of, note, printable, title};
+use crate::admission::{self, Request};
+use crate::cli::input::sources::{STDIN, SourceText};
+use crate::cli::report::terminal::{name_of, note, title};
 use crate::json::{Json, Text};
 use crate::model::facts::NAMESPACE_NAME_LABEL;
-use crate::model::{Kind, Violation, Workload, write_editable};
+use crate::model::{Kind, Violation, Warning, Workload};
 use crate::policy::{Policy, PolicySet};
 
 #[derive(clap::Args)]
@@ -37,7 +37,7 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    pub fn read(&self) -> Result<Vec<Source>> {
+    pub fn read(&self) -> Result<Vec<SourceText>> {
         let is_stdin = |path: &&PathBuf| *path == Path::new(STDIN);
         let readers = self
             .policy
@@ -54,35 +54,39 @@ impl Inputs {
 }
 
 /// What stands in for the cluster.
-pub struct Offline<'a> {
+pub struct StandIn<'a> {
     inputs: &'a Inputs,
     pub policies: PolicySet,
-    pub facts: Known,
+    pub facts: CommandFacts,
 }
 
 /// What became of one workload.
-pub struct Outcome<'a> {
-    pub object: &'a Object<'a>,
+pub struct Admitted<'a> {
+    pub object: &'a InputObject<'a>,
     pub kind: Kind,
     pub namespace: &'a str,
     /// The whole object, if it changes.
     pub changed: Option<Json>,
     pub violations: Vec<Violation>,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Warning>,
 }
 
-impl<'a> Offline<'a> {
+impl<'a> StandIn<'a> {
     /// `configured` is a policy that came by another way than `--policy`.
-    pub fn new(inputs: &'a Inputs, objects: &[Object], configured: Option<Policy>) -> Result<Self> {
+    pub fn new(
+        inputs: &'a Inputs,
+        objects: &[InputObject],
+        configured: Option<Policy>,
+    ) -> Result<Self> {
         let mut policies = policy_files::load(&inputs.policy, &inputs.namespace)?;
         policies.extend(configured.map(Arc::new));
         if policies.is_empty() {
             policies.push(Arc::new(Policy::built_in()?));
         }
-        let mut offline = Offline {
+        let mut offline = StandIn {
             inputs,
             policies: PolicySet::new(policies),
-            facts: Known::now(),
+            facts: CommandFacts::new()?,
         };
         offline.note_idle_policies(objects);
         offline.learn_namespaces(objects);
@@ -90,7 +94,7 @@ impl<'a> Offline<'a> {
         Ok(offline)
     }
 
-    pub fn namespace_of<'o>(&self, object: &'o Object) -> &'o str
+    pub fn namespace_of<'o>(&self, object: &'o InputObject) -> &'o str
     where
         'a: 'o,
     {
@@ -102,7 +106,7 @@ impl<'a> Offline<'a> {
         }
     }
 
-    fn note_idle_policies(&self, objects: &[Object]) {
+    fn note_idle_policies(&self, objects: &[InputObject]) {
         for object in objects
             .iter()
             .filter(|object| policy_files::is_policy(&object.value))
@@ -122,8 +126,8 @@ impl<'a> Offline<'a> {
         }
     }
 
-    fn learn_namespaces(&mut self, objects: &[Object]) {
-        let is_namespace = |object: &&Object| {
+    fn learn_namespaces(&mut self, objects: &[InputObject]) {
+        let is_namespace = |object: &&InputObject| {
             object.kind() == "Namespace" && object.value.get("apiVersion").text() == "v1"
         };
         for object in objects.iter().filter(is_namespace) {
@@ -165,14 +169,14 @@ impl<'a> Offline<'a> {
     }
 
     /// The workloads among the objects, in their order.
-    pub fn admit_all<'o>(&'o self, objects: &'o [Object]) -> Result<Vec<Outcome<'o>>> {
-        let admit = |object: &'o Object| Some(self.admit(object, Kind::of(&object.value)?));
+    pub fn admit_all<'o>(&'o self, objects: &'o [InputObject]) -> Result<Vec<Admitted<'o>>> {
+        let admit = |object: &'o InputObject| Some(self.admit(object, Kind::of(&object.value)?));
         manifests::in_order(objects.par_iter().filter_map(admit))
     }
 
-    fn admit<'o>(&'o self, object: &'o Object, kind: Kind) -> Result<Outcome<'o>> {
+    fn admit<'o>(&'o self, object: &'o InputObject, kind: Kind) -> Result<Admitted<'o>> {
         let namespace = self.namespace_of(object);
-        let mut outcome = Outcome {
+        let mut outcome = Admitted {
             object,
             kind,
             namespace,
@@ -181,42 +185,27 @@ impl<'a> Offline<'a> {
             warnings: Vec::new(),
         };
         let Some(workload) = workload(object, kind)? else {
-            outcome.warnings.push(no_template(kind));
+            outcome.warnings.push(Warning::NoTemplate(kind));
             return Ok(outcome);
         };
-        let (changed, verdict) =
-            self.create(Request::create(namespace, workload), &object.value)?;
-        Ok(Outcome {
+        let (admitted, verdict) = self.facts.resolve(namespace, |facts| {
+            admission::admit(
+                Request::create(namespace, workload.clone()),
+                &self.policies,
+                facts,
+            )
+        })?;
+        let changed = verdict.admitted.is_some().then_some(admitted.object);
+        Ok(Admitted {
             changed,
             violations: verdict.violations,
             warnings: verdict.warnings,
             ..outcome
         })
     }
-
-    /// Defaults and then rules, as a cluster would: the whole object if it changes, and both verdicts in one.
-    pub fn create(&self, mut request: Request, manifest: &Json) -> Result<(Option<Json>, Verdict)> {
-        let kind = request.object.kind;
-        let mut verdict =
-            admission::mutate(&request, &self.policies, &self.facts).map_err(known::lacking)?;
-        let changed = verdict.admitted.as_ref().map(|editable| {
-            let mut whole = manifest.clone();
-            write_editable(kind, editable, &mut whole);
-            request.object = Workload::manifest(kind, &whole);
-            whole
-        });
-        if verdict.is_allowed() {
-            let rules = admission::validate(&request, &self.policies, &self.facts)
-                .map_err(known::lacking)?;
-            verdict.violations = rules.violations;
-            verdict.tolerated.extend(rules.tolerated);
-            verdict.warnings.extend(rules.warnings);
-        }
-        Ok((changed, verdict))
-    }
 }
 
-pub fn note_misspelt_kinds(objects: &[Object], consequence: &str) {
+pub fn note_misspelt_kinds(objects: &[InputObject], consequence: &str) {
     for object in objects.iter().filter(|object| is_misspelt(&object.value)) {
         let (place, api_version) = (object.place("kind"), object.value.get("apiVersion").text());
         note(&format!(
@@ -241,17 +230,10 @@ fn is_misspelt(object: &Json) -> bool {
         )
 }
 
-pub fn no_template(kind: Kind) -> String {
-    format!(
-        "{}: there is none, so no policy was applied",
-        kind.template_field()
-    )
-}
-
 /// `None` if it has no pod template, as a patch may not.
-pub fn workload(object: &Object, kind: Kind) -> Result<Option<Workload<'static>>> {
+pub fn workload(object: &InputObject, kind: Kind) -> Result<Option<Workload<'static>>> {
     let workload = Workload::manifest(kind, &object.value);
-    if workload.template.is_null() {
+    if workload.template().is_null() {
         return Ok(None);
     }
     if !workload.has_sound_shape() {
@@ -259,13 +241,13 @@ pub fn workload(object: &Object, kind: Kind) -> Result<Option<Workload<'static>>
         bail!(
             "{}: {field}: metadata and spec must be mappings, and containers, initContainers and volumes \
              lists of mappings",
-            object.place(field)
+            object.place(field.clone())
         );
     }
     Ok(Some(workload))
 }
 
-impl Outcome<'_> {
+impl Admitted<'_> {
     pub fn is_allowed(&self) -> bool {
         self.violations.is_empty()
     }
@@ -273,41 +255,8 @@ impl Outcome<'_> {
     pub fn title(&self) -> String {
         title(self.kind, self.namespace, name_of(&self.object.value))
     }
-
-    /// A line for each violation and warning, in the form that editors and CI systems link to the file.
-    fn findings(&self, painter: Painter) -> String {
-        let violations = self
-            .violations
-            .iter()
-            .map(|violation| (BAD, "error", violation.to_string()));
-        let warnings = self
-            .warnings
-            .iter()
-            .map(|warning| (DOUBTFUL, "warning", warning.clone()));
-        let seen = self.changed.as_ref().unwrap_or(&self.object.value);
-        let line = |(style, severity, finding): (_, &str, String)| {
-            let place = self
-                .object
-                .place_in(finding.split(": ").next().unwrap_or_default(), seen);
-            let finding = format!("{}: {finding}", self.title());
-            format!(
-                "{}: {}: {}\n",
-                printable(&place),
-                painter.paint(style, severity),
-                printable(&finding)
-            )
-        };
-        violations.chain(warnings).map(line).collect()
-    }
 }
 
-pub fn findings(outcomes: &[Outcome], painter: Painter) -> String {
-    outcomes
-        .par_iter()
-        .map(|outcome| outcome.findings(painter))
-        .collect()
-}
-
-pub fn status(outcomes: &[Outcome]) -> ExitCode {
-    crate::cli::status(outcomes.iter().all(Outcome::is_allowed))
+pub fn status(outcomes: &[Admitted]) -> ExitCode {
+    crate::cli::status(outcomes.iter().all(Admitted::is_allowed))
 }

@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail, ensure};
 
-use super::documents::{self, Object};
-use super::sources::Source;
-use crate::cluster::{PolicyKey, policy_key};
+use super::documents::{self, InputObject};
+use super::sources::SourceText;
 use crate::json::{Json, Text};
-use crate::policy::{Origin, Policy};
+use crate::model::{Origin, PolicyKey};
+use crate::policy::Policy;
 
 /// The policies in these files and folders. A `WorkloadPolicy` that names no namespace gets the given one.
 ///
@@ -47,7 +47,7 @@ fn read(
         files: HashMap::new(),
     };
     for path in paths {
-        let (sources, before) = (Source::read(path)?, loaded.policies.len());
+        let (sources, before) = (SourceText::read(path)?, loaded.policies.len());
         for source in &sources {
             for part in documents::split(source)? {
                 for object in part
@@ -86,7 +86,7 @@ struct Loaded<'a> {
 }
 
 impl Loaded<'_> {
-    fn add(&mut self, object: &Object) -> Result<()> {
+    fn add(&mut self, object: &InputObject) -> Result<()> {
         if let Some((place, key)) = object.repeated_key() {
             bail!(
                 "{place}: the key {key:?} comes twice, and only the last would count; merge them"
@@ -94,7 +94,7 @@ impl Loaded<'_> {
         }
         let compile = |document: &Json| {
             Policy::compile(document, self.default_namespace)
-                .map_err(|fault| anyhow!("{}: {fault}", object.place(&fault.field)))
+                .map_err(|fault| anyhow!("{}: {fault}", object.place(fault.field.clone())))
         };
         let mut policy = compile(&object.value)?;
         if let Some(uid) = (self.uid)(&policy.origin) {
@@ -102,7 +102,7 @@ impl Loaded<'_> {
             document.entry("metadata").set("uid", uid);
             policy = compile(&document)?;
         }
-        let key = policy_key(&policy.origin);
+        let key = policy.origin.key();
         if let Some(first) = self
             .files
             .insert(key, object.document.part.source.name.clone())

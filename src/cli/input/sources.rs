@@ -19,31 +19,31 @@ pub fn has_manifest_extension(path: &Path) -> bool {
     })
 }
 
-pub struct Source {
+pub struct SourceText {
     /// What messages call it.
     pub name: String,
     pub text: String,
 }
 
-impl Source {
+impl SourceText {
     /// A file, `-` for standard input, or the YAML and JSON files below a folder in order of name.
-    pub fn read(path: &Path) -> Result<Vec<Source>> {
+    pub fn read(path: &Path) -> Result<Vec<SourceText>> {
         if path == Path::new(STDIN) {
-            Ok(vec![Source::from_reader(
+            Ok(vec![SourceText::from_reader(
                 "<stdin>".into(),
                 Ok(std::io::stdin()),
             )?])
         } else if path.is_dir() {
-            Source::read_folder(path)
+            SourceText::read_folder(path)
         } else {
-            Ok(vec![Source::from_reader(
+            Ok(vec![SourceText::from_reader(
                 path.display().to_string(),
                 File::open(path),
             )?])
         }
     }
 
-    fn read_folder(folder: &Path) -> Result<Vec<Source>> {
+    fn read_folder(folder: &Path) -> Result<Vec<SourceText>> {
         // The kubelet updates a mounted ConfigMap by swapping this link, so reading behind it sees one version.
         let root = folder
             .join("..data")
@@ -69,13 +69,13 @@ impl Source {
                     .join(entry.path().strip_prefix(&root)?)
                     .display()
                     .to_string();
-                sources.push(Source::from_reader(name, File::open(entry.path()))?);
+                sources.push(SourceText::from_reader(name, File::open(entry.path()))?);
             }
         }
         Ok(sources)
     }
 
-    fn from_reader(name: String, reader: std::io::Result<impl Read>) -> Result<Source> {
+    fn from_reader(name: String, reader: std::io::Result<impl Read>) -> Result<SourceText> {
         let mut text = String::new();
         let reader = reader.with_context(|| format!("cannot read {name}"))?;
         let size = reader
@@ -87,14 +87,14 @@ impl Source {
             "{name} is larger than {} MiB; split it",
             MAX_BYTES >> 20
         );
-        Ok(Source::new(name, text))
+        Ok(SourceText::new(name, text))
     }
 
-    pub fn new(name: String, mut text: String) -> Source {
+    pub fn new(name: String, mut text: String) -> SourceText {
         // kubectl ends the last line too, which a block scalar there can tell.
         if !text.is_empty() && !text.ends_with('\n') {
             text.push('\n');
         }
-        Source { name, text }
+        SourceText { name, text }
     }
 }

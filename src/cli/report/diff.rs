@@ -3,7 +3,7 @@
 use anstyle::Style;
 use imara_diff::{Algorithm, BasicLineDiffPrinter, Diff, InternedInput, UnifiedDiffConfig};
 
-use super::output::{ASIDE, BAD, GOOD, HEADING, Painter};
+use super::terminal::{ASIDE, BAD, GOOD, HEADING, Painter};
 use crate::json::Json;
 use crate::yaml;
 

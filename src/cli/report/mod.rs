@@ -1,4 +1,5 @@
 //! What the commands print.
 
 pub mod diff;
-pub mod output;
+pub mod findings;
+pub mod terminal;

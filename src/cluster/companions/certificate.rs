@@ -9,10 +9,10 @@ use jiff::Timestamp;
 use super::objects::{Identity, is_ours};
 use super::pass::Pass;
 use crate::blueprints::companion;
-use crate::builders::Origin;
 use crate::builders::certificates::Keys;
 use crate::cluster::issuing::{Certificate, Pair};
 use crate::json::Json;
+use crate::model::Origin;
 use crate::object;
 
 const LIFETIME: Duration = Duration::from_hours(365 * 24);

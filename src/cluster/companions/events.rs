@@ -7,12 +7,12 @@ use kube::runtime::events::{Event, EventType, Recorder};
 use tracing::{info, warn};
 
 use super::objects::Identity;
-use crate::builders::Origin;
 use crate::cluster::tasks::record_event;
 use crate::cluster::{Cluster, MANAGER};
+use crate::model::Origin;
 
 #[derive(Clone)]
-pub struct Report {
+pub struct Happening {
     /// `None` if the policy is gone.
     pub policy: Option<Origin>,
     pub companion: Identity,
@@ -37,9 +37,9 @@ impl Events {
     }
 
     /// Publishes the reports of one pass.
-    pub async fn publish(&mut self, namespace: &str, reports: Vec<Report>) {
+    pub async fn publish(&mut self, namespace: &str, reports: Vec<Happening>) {
         let known = self.known.remove(namespace).unwrap_or_default();
-        for Report {
+        for Happening {
             policy,
             companion: (kind, name),
             reason,

@@ -21,9 +21,9 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use super::Cluster;
 use super::resources::{Metadata, WORKLOAD_PAGE, core_resource, resource};
-use crate::blueprints::USE;
-use crate::json::{Json, NULL};
-use crate::model::Kind;
+use crate::json::NULL;
+use crate::model::annotations::USE;
+use crate::model::{Kind, Workload};
 use crate::policy::matching::Candidate;
 use events::Events;
 
@@ -141,8 +141,8 @@ impl Scope<'_> {
             ("companion serviceaccounts", "ServiceAccount"),
         ];
         let stubs = [
-            ("stub deployments", Kind::Deployment),
-            ("stub statefulsets", Kind::StatefulSet),
+            ("stub deployments", Kind::DEPLOYMENT),
+            ("stub statefulsets", Kind::STATEFUL_SET),
         ];
         tokio::join!(
             join_all(companions.map(|(what, kind)| self.follow_companions(what, kind))),
@@ -195,17 +195,9 @@ impl Scope<'_> {
     }
 
     fn notice_workload(self, kind: Kind, object: DynamicObject) {
-        let namespace = object.metadata.namespace.unwrap_or_default();
-        let annotations = &Json::from(object.metadata.annotations);
-        let pod_annotations =
-            &Json::from(object.data["spec"]["template"]["metadata"]["annotations"].clone());
-        let candidate = Candidate {
-            kind,
-            namespace: &namespace,
-            labels: &NULL,
-            annotations,
-            pod_annotations,
-        };
+        let namespace = object.metadata.namespace.clone().unwrap_or_default();
+        let workload = Workload::stored(kind, &serde_json::to_value(object).ok().into());
+        let candidate = Candidate::new(&workload, &NULL);
         if candidate.names(USE).next().is_some() {
             self.requesting
                 .send_if_modified(|all| all.insert(namespace.clone()));

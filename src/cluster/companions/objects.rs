@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use kube::api::{
-    ApiResource, DeleteParams, DynamicObject, GroupVersionKind, ListParams, Patch, PatchParams,
-    Preconditions,
+    ApiResource, DeleteParams, DynamicObject, GroupVersionKind, Patch, PatchParams, Preconditions,
 };
 use kube::{Api, Client};
 
 use super::COMPANION_OF;
+use crate::cluster::Pager;
 use crate::cluster::tasks::{call, code};
 use crate::json::Json;
 use crate::object;
@@ -20,13 +20,12 @@ const MANAGER: &str = "fitout-companions";
 const DIGEST: &str = "fitout.dev/companion-digest";
 /// The kinds that we change and delete. Claims hold data and accounts hold rights, so those are only created.
 const KEPT_IN_STEP: [&str; 3] = ["Service", "ConfigMap", "Secret"];
-const PAGE: u32 = 100;
 
 /// A kind and a name.
 pub type Identity = (String, String);
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Change {
+pub enum Written {
     None,
     Created,
     Updated,
@@ -37,7 +36,7 @@ pub enum Change {
 pub struct Objects<'a> {
     client: &'a Client,
     namespace: &'a str,
-    /// As last read or written.
+    /// The objects as they were last read or written.
     known: BTreeMap<Identity, Json>,
 }
 
@@ -80,10 +79,13 @@ fn covers(live: &Json, wanted: &Json) -> bool {
 }
 
 fn to_json(kind: &str, object: &DynamicObject) -> Result<Json> {
-    let mut json = Json::from(serde_json::to_value(object)?);
-    json.set("kind", kind);
-    json.set("apiVersion", "v1");
-    Ok(json)
+    Ok(with_kind(kind, serde_json::to_value(object)?.into()))
+}
+
+fn with_kind(kind: &str, mut object: Json) -> Json {
+    object.set("kind", kind);
+    object.set("apiVersion", "v1");
+    object
 }
 
 impl<'a> Objects<'a> {
@@ -105,30 +107,22 @@ impl<'a> Objects<'a> {
         &self,
         group: &str,
         kind: &str,
-        labels: &str,
+        labels: Option<&str>,
         mut visit: impl FnMut(Json),
     ) -> Result<()> {
-        let (api, mut params) = (
-            self.api(group, kind),
-            ListParams::default().labels(labels).limit(PAGE),
-        );
-        loop {
-            let page = call(api.list(&params)).await?;
-            for object in &page.items {
-                visit(to_json(kind, object)?);
-            }
-            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-            if params.continue_token.is_none() {
-                return Ok(());
-            }
+        let mut pager = Pager::new(self.client, self.api(group, kind).resource_url(), labels);
+        while let Some(page) = pager.next_page().await? {
+            page.into_iter()
+                .for_each(|object| visit(with_kind(kind, object)));
         }
+        Ok(())
     }
 
     /// The companions that we created and may delete.
     pub async fn list_ours(&mut self) -> Result<Vec<Json>> {
         let mut ours = Vec::new();
         for kind in KEPT_IN_STEP {
-            self.each("", kind, COMPANION_OF, |object| {
+            self.each("", kind, Some(COMPANION_OF), |object| {
                 ours.extend(Some(object).filter(is_ours))
             })
             .await?;
@@ -150,7 +144,7 @@ impl<'a> Objects<'a> {
     }
 
     /// Creates the object, or brings one of ours in step with it.
-    pub async fn ensure(&mut self, policy: &str, manifest: &Json) -> Result<Change> {
+    pub async fn ensure(&mut self, policy: &str, manifest: &Json) -> Result<Written> {
         let identity = identity(manifest);
         let (kind, mut live) = (identity.0.as_str(), self.get(&identity).await?);
         let mut wanted = manifest.clone();
@@ -169,10 +163,10 @@ impl<'a> Objects<'a> {
             if !KEPT_IN_STEP.contains(&kind)
                 || covers(live, if is_ours(live) { &wanted } else { manifest })
             {
-                return Ok(Change::None);
+                return Ok(Written::None);
             }
             if !is_ours(live) {
-                return Ok(Change::Foreign);
+                return Ok(Written::Foreign);
             }
             // An apply that lacks a type which we had set would release the Service's load balancer.
             if kind == "Service" && wanted.at(&["spec", "type"]).is_null() {
@@ -206,9 +200,9 @@ impl<'a> Objects<'a> {
         self.known
             .insert(identity.clone(), to_json(kind, &written)?);
         Ok(if live.is_some() {
-            Change::Updated
+            Written::Updated
         } else {
-            Change::Created
+            Written::Created
         })
     }
 

@@ -6,14 +6,14 @@ use std::time::Duration;
 use anyhow::Result;
 use tracing::warn;
 
-use super::events::{Events, Report};
-use super::objects::{Change, Identity, Objects, identity, policy_of};
+use super::events::{Events, Happening};
+use super::objects::{Identity, Objects, Written, identity, policy_of};
 use super::usage::Usage;
 use crate::blueprints::companion::Companion;
-use crate::builders::Origin;
 use crate::cluster::Cluster;
 use crate::cluster::tasks::{code, describe};
 use crate::json::Json;
+use crate::model::Origin;
 use crate::policy::{Policy, PolicySet};
 
 /// How long a namespace goes without a pass, in case a change went unseen.
@@ -24,7 +24,7 @@ pub struct Pass<'a> {
     pub objects: Objects<'a>,
     /// The time until the next pass.
     pub again: Duration,
-    reports: Vec<Report>,
+    reports: Vec<Happening>,
 }
 
 /// Returns when to come back; `None` if the namespace has nothing to keep.
@@ -76,10 +76,9 @@ impl Pass<'_> {
             .filter(|policy| !policy.is_enforced())
             .map(|policy| policy.origin.name.clone());
         let invalid = cluster.invalid_policies().into_iter();
-        let invalid =
-            invalid.filter(|(home, _)| home.as_ref().is_none_or(|home| home == namespace));
+        let invalid = invalid.filter(|key| key.reaches(namespace));
         let invalid = invalid
-            .map(|(_, name)| name)
+            .map(|key| key.name)
             .filter(|name| active.iter().all(|policy| policy.name() != name));
         let frozen: Vec<_> = warning.chain(invalid).collect();
         let is_held = |object: &Json| {
@@ -189,12 +188,12 @@ impl Pass<'_> {
             "Created"
         };
         match self.objects.ensure(&policy.name, manifest).await? {
-            Change::None => {}
-            Change::Created => self.report(Some(policy), &identity, created, "was created".into()),
-            Change::Updated => {
+            Written::None => {}
+            Written::Created => self.report(Some(policy), &identity, created, "was created".into()),
+            Written::Updated => {
                 self.report(Some(policy), &identity, "Updated", "was updated".into())
             }
-            Change::Foreign => self.foreign(policy, &identity),
+            Written::Foreign => self.foreign(policy, &identity),
         }
         Ok(())
     }
@@ -223,7 +222,7 @@ impl Pass<'_> {
         reason: &'static str,
         note: String,
     ) {
-        self.reports.push(Report {
+        self.reports.push(Happening {
             policy: policy.cloned(),
             companion: companion.clone(),
             reason,
@@ -240,7 +239,7 @@ impl Pass<'_> {
         note: String,
     ) {
         self.again = self.again.min(RETRY);
-        self.reports.push(Report {
+        self.reports.push(Happening {
             policy: policy.cloned(),
             companion: companion.clone(),
             reason,

@@ -5,16 +5,15 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use super::objects::{Identity, Objects, identity, policy_of};
-use crate::engine::draft::policy_name;
 use crate::engine::record::Record;
 use crate::json::{Json, Text};
 use crate::k8s::references;
-use crate::model::Kind;
+use crate::model::{Kind, PolicyId};
 
 #[derive(Default)]
 pub struct Usage {
     /// The ids of the policies whose blueprint filled a workload.
-    blueprints: HashSet<Text>,
+    blueprints: HashSet<PolicyId>,
     /// The names of those whose pods may still run an earlier template.
     rolling: HashSet<Text>,
     referred_to: HashSet<Identity>,
@@ -24,9 +23,9 @@ pub struct Usage {
 impl Usage {
     pub async fn read(objects: &Objects<'_>) -> Result<Usage> {
         let mut usage = Usage::default();
-        for kind in [Kind::Deployment, Kind::StatefulSet] {
+        for kind in [Kind::DEPLOYMENT, Kind::STATEFUL_SET] {
             objects
-                .each(kind.group(), kind.name(), "", |workload| {
+                .each(kind.group(), kind.name(), None, |workload| {
                     usage.add(&workload)
                 })
                 .await?;
@@ -42,7 +41,7 @@ impl Usage {
                 status.get("observedGeneration") != workload.at(&["metadata", "generation"]);
             if count("replicas") > 0 && (is_unseen || count("updatedReplicas") < count("replicas"))
             {
-                self.rolling.insert(policy_name(&id).into());
+                self.rolling.insert(id.name().clone());
             }
             self.blueprints.insert(id);
         }
@@ -57,7 +56,7 @@ impl Usage {
             .push(template.at(&["metadata", "labels"]).clone());
     }
 
-    pub fn has_stub_of(&self, policy_id: &str) -> bool {
+    pub fn has_stub_of(&self, policy_id: &PolicyId) -> bool {
         self.blueprints.contains(policy_id)
     }
 

@@ -12,13 +12,11 @@ use kube::runtime::watcher::{Config, Event};
 use tokio::sync::watch;
 use tracing::warn;
 
+use super::Cluster;
 use super::tasks::call;
-use super::{Cluster, PolicyKey};
-use crate::builders::Origin;
 use crate::json::Json;
-use crate::k8s::Invalid;
-use crate::object;
-use crate::policy::Policy;
+use crate::model::PolicyKey;
+use crate::policy::{LAST_GOOD_SPEC, StoredPolicy};
 use object::PolicyObject;
 
 pub const VERSION: &str = "v1alpha1";
@@ -27,13 +25,10 @@ pub const NAMESPACED_PLURAL: &str = "workloadpolicies";
 
 #[derive(Clone)]
 struct Entry {
-    /// Without the resource version, so that a write to the status is no change.
+    /// The metadata lacks the resource version, so that a write to the status is no change.
     metadata: Arc<ObjectMeta>,
     status: Json,
-    /// The version in force, and its spec as JSON text.
-    good: Option<(Arc<Policy>, Arc<str>)>,
-    /// What is wrong with the stored spec.
-    fault: Option<Invalid>,
+    stored: StoredPolicy,
 }
 
 type Entries = BTreeMap<PolicyKey, Entry>;
@@ -56,55 +51,42 @@ impl Entry {
                 ..same.clone()
             };
         }
-        let compiled =
-            |spec: &str| compile(&metadata, spec).map(|policy| (Arc::new(policy), spec.into()));
-        let (good, fault) = match compiled(spec.as_ref().map_or("{}", |spec| spec.get())) {
-            Ok(good) => (Some(good), None),
-            Err(fault) => {
-                let (namespace, policy) = (metadata.namespace.as_deref(), metadata.name.as_deref());
-                warn!(
-                    policy,
-                    namespace,
-                    error = fault.to_string(),
-                    "a stored policy is invalid"
-                );
-                // The status carries it to replicas that start later.
-                let remembered = before.and_then(|before| Some(&*before.good.as_ref()?.1));
-                let last_good = remembered.or(status.get(status::LAST_GOOD_SPEC).as_str());
-                (last_good.and_then(|spec| compiled(spec).ok()), Some(fault))
-            }
-        };
+        let remembered = before.and_then(|before| Some(&*before.stored.good.as_ref()?.1));
+        let stored = StoredPolicy::compile(
+            &serde_json::to_value(&metadata).ok().into(),
+            spec.as_ref().map_or("{}", |spec| spec.get()),
+            remembered.or(status.get(LAST_GOOD_SPEC).as_str()),
+        );
+        if let Some(fault) = &stored.fault {
+            let (namespace, policy) = (metadata.namespace.as_deref(), metadata.name.as_deref());
+            warn!(
+                policy,
+                namespace,
+                error = fault.to_string(),
+                "a stored policy is invalid"
+            );
+        }
         Entry {
             metadata: metadata.into(),
             status,
-            good,
-            fault,
+            stored,
         }
     }
-
-    fn policy(&self) -> Option<Arc<Policy>> {
-        self.good.as_ref().map(|(policy, _)| policy.clone())
-    }
-}
-
-fn compile(metadata: &ObjectMeta, spec: &str) -> Result<Policy, Invalid> {
-    let document = object! {
-        "apiVersion" => Origin::API_VERSION,
-        "kind" => if metadata.namespace.is_some() { Origin::NAMESPACED_KIND } else { Origin::CLUSTER_KIND },
-        "metadata" => serde_json::to_value(metadata).ok(),
-        "spec" => spec.parse::<Json>().map_err(|_| Invalid::new("spec", "is nested deeper than 128 levels"))?,
-    };
-    Policy::compile(&document, "")
 }
 
 /// The policies of a name that reach a namespace, for when they are too new for the cache.
-pub async fn read(cluster: &Cluster, namespace: &str, name: &str) -> Result<Vec<Arc<Policy>>> {
+pub async fn read(
+    cluster: &Cluster,
+    namespace: &str,
+    name: &str,
+) -> Result<Vec<(PolicyKey, StoredPolicy)>> {
     let [wide, own] =
         [None, Some(namespace)].map(|namespace| PolicyObject::api(&cluster.client, namespace));
     let found = tokio::try_join!(call(wide.get_opt(name)), call(own.get_opt(name)))?;
     Ok([found.0, found.1]
         .into_iter()
-        .filter_map(|object| Entry::new(object?, None).policy())
+        .flatten()
+        .map(|object| (object.key(), Entry::new(object, None).stored))
         .collect())
 }
 
@@ -128,7 +110,7 @@ async fn follow_kind(cluster: &Cluster, plural: &'static str) {
         Event::Init => listed.clear(),
         Event::InitApply(object) => listed.extend([entry(object)]),
         Event::InitDone => cluster.change_policies(|all| {
-            all.retain(|(namespace, _), _| namespace.is_some() != is_namespaced);
+            all.retain(|key, _| key.namespace.is_some() != is_namespaced);
             all.append(&mut listed);
         }),
         Event::Apply(object) => {
@@ -149,18 +131,21 @@ async fn follow_kind(cluster: &Cluster, plural: &'static str) {
 
 impl Cluster {
     fn change_policies(&self, edit: impl FnOnce(&mut Entries)) {
-        let in_force =
-            |all: &Entries| -> Vec<_> { all.values().filter_map(Entry::policy).collect() };
+        // A change to a policy's status keeps its metadata, and calls for no new set.
+        let versions =
+            |all: &Entries| Vec::from_iter(all.values().map(|entry| entry.metadata.clone()));
         self.stored_policies.0.send_modify(|all| {
-            let before = in_force(all);
+            let before = versions(all);
             edit(all);
-            let after = in_force(all);
             if !before
                 .iter()
                 .map(Arc::as_ptr)
-                .eq(after.iter().map(Arc::as_ptr))
+                .eq(versions(all).iter().map(Arc::as_ptr))
             {
-                self.policies.set_from_cluster(after);
+                let stored = all
+                    .iter()
+                    .map(|(key, entry)| (key.clone(), entry.stored.clone()));
+                self.policies.set_from_cluster(stored.collect());
             }
         });
     }
@@ -169,7 +154,7 @@ impl Cluster {
     pub fn invalid_policies(&self) -> Vec<PolicyKey> {
         let all = self.stored_policies.0.borrow();
         all.iter()
-            .filter(|(_, entry)| entry.fault.is_some())
+            .filter(|(_, entry)| entry.stored.fault.is_some())
             .map(|(key, _)| key.clone())
             .collect()
     }

@@ -11,10 +11,8 @@ use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::{CLUSTER_PLURAL, NAMESPACED_PLURAL};
-use crate::builders::Origin;
-use crate::cluster::PolicyKey;
 use crate::json::{Json, Text};
-use crate::model::LAST_APPLIED;
+use crate::model::{LAST_APPLIED, Origin, PolicyKey};
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct PolicyObject {
@@ -92,10 +90,10 @@ impl PolicyObject {
     }
 
     pub fn key(&self) -> PolicyKey {
-        (
-            self.metadata.namespace.as_ref().map(Text::from),
-            self.metadata.name.as_deref().unwrap_or_default().into(),
-        )
+        PolicyKey {
+            namespace: self.metadata.namespace.as_ref().map(Text::from),
+            name: self.metadata.name.as_deref().unwrap_or_default().into(),
+        }
     }
 }
 

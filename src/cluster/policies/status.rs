@@ -14,7 +14,8 @@ use crate::cluster::tasks::{call, code};
 use crate::cluster::{Cluster, Counts, MANAGER};
 use crate::policy::Mode;
 
-pub(super) const LAST_GOOD_SPEC: &str = "lastGoodSpec";
+/// The field that tells the commands whether the server runs with `--restart-on-change`.
+pub const TRACKS_CONFIG: &str = "tracksConfig";
 /// Lets the watch bring our own writes back before the next pass.
 const PAUSE: Duration = Duration::from_millis(200);
 const MESSAGE_CHARS: usize = 1024;
@@ -35,6 +36,8 @@ pub struct Status {
     violating: Option<u32>,
     /// While the stored spec is invalid: the earlier one that stays in force, as JSON.
     last_good_spec: Option<String>,
+    /// Whether the server runs with --restart-on-change.
+    tracks_config: bool,
 }
 
 /// One aspect of the policy's state.
@@ -57,7 +60,7 @@ struct Condition {
 
 impl Status {
     fn of(entry: &Entry, stored: &Status, counts: Option<Counts>, cluster: &Cluster) -> Status {
-        let (status, reason, message) = match (&entry.fault, entry.policy()) {
+        let (status, reason, message) = match (&entry.stored.fault, entry.stored.in_force()) {
             (Some(fault), Some(_)) => (
                 "False",
                 "LastGoodInForce",
@@ -98,13 +101,15 @@ impl Status {
         Status {
             observed_generation: entry.metadata.generation,
             conditions: vec![ready],
-            mode: entry.policy().map(|policy| policy.mode),
+            tracks_config: cluster.settings.restart_on_change,
+            mode: entry.stored.in_force().map(|policy| policy.mode),
             waiting: counts.map(|counts| counts.waiting).or(stored.waiting),
             violating: counts.map(|counts| counts.violating).or(stored.violating),
             last_good_spec: entry
+                .stored
                 .fault
                 .as_ref()
-                .and(entry.good.as_ref())
+                .and(entry.stored.good.as_ref())
                 .map(|(_, spec)| spec.to_string()),
         }
     }
@@ -136,8 +141,10 @@ pub async fn write(cluster: Arc<Cluster>) -> Result<()> {
                 let patch = Patch::Merge(
                     serde_json::json!({"metadata": {"uid": entry.metadata.uid}, "status": status}),
                 );
-                let api = PolicyObject::api(&cluster.client, key.0.as_deref());
-                let error = call(api.patch_status(&key.1, &params, &patch)).await.err();
+                let api = PolicyObject::api(&cluster.client, key.namespace.as_deref());
+                let error = call(api.patch_status(&key.name, &params, &patch))
+                    .await
+                    .err();
                 failure = failure.or(error.filter(|error| code(error) != Some(404)));
             }
         }

@@ -15,15 +15,15 @@ use crate::k8s::references::{ConfigKind, Reference};
 
 /// A ConfigMap or Secret, by name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Source {
+pub(super) struct ConfigSource {
     pub kind: ConfigKind,
     pub namespace: Text,
     pub name: Text,
 }
 
-impl Source {
-    pub(super) fn of(namespace: &str, reference: &Reference) -> Source {
-        Source {
+impl ConfigSource {
+    pub(super) fn of(namespace: &str, reference: &Reference) -> ConfigSource {
+        ConfigSource {
             kind: reference.kind,
             namespace: namespace.into(),
             name: reference.name.clone(),
@@ -42,7 +42,7 @@ impl Content {
     /// The object's name goes into each digest, or a copy elsewhere would confirm a guess.
     pub(super) fn new(
         key: &Key,
-        source: &Source,
+        source: &ConfigSource,
         version: &str,
         data: &BTreeMap<String, ByteString>,
     ) -> Content {
@@ -68,11 +68,11 @@ impl Content {
     pub(super) async fn read(
         client: &Client,
         key: &Key,
-        source: &Source,
+        source: &ConfigSource,
     ) -> Result<Option<Content>> {
         let (
             client,
-            Source {
+            ConfigSource {
                 namespace, name, ..
             },
         ) = (client.clone(), source);
@@ -146,7 +146,8 @@ mod tests {
             },
         );
         let data = [(entry.0.into(), ByteString(entry.1.into()))].into();
-        Content::new(&key, &Source::of(namespace, &reference), "1", &data).digest(&key, &reference)
+        Content::new(&key, &ConfigSource::of(namespace, &reference), "1", &data)
+            .digest(&key, &reference)
     }
 
     /// A release that changed this value would restart every tracked workload.

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use kube::api::DynamicObject;
 use kube::runtime::watcher::Event;
 
-use super::content::{Content, Source};
+use super::content::{ConfigSource, Content};
 use super::key::Key;
 use crate::builders::restart_on_change::{ANNOTATION, UNSEEN, digest_in};
 use crate::json::{Json, Text};
@@ -60,7 +60,7 @@ enum Cached {
 pub(super) struct Ledger {
     workloads: BTreeMap<WorkloadId, Tracked>,
     /// Only objects that a tracked workload reads.
-    cache: HashMap<Source, Cached>,
+    cache: HashMap<ConfigSource, Cached>,
     restarts: BTreeMap<WorkloadId, Instant>,
     wake: Option<Instant>,
 }
@@ -126,7 +126,7 @@ impl Ledger {
         }
     }
 
-    pub(super) fn note_version(&mut self, source: &Source, version: &str) {
+    pub(super) fn note_version(&mut self, source: &ConfigSource, version: &str) {
         let is_current = |cached: &Cached| matches!(cached, Cached::Read(Some(content)) if content.version == version);
         if self
             .cache
@@ -138,18 +138,18 @@ impl Ledger {
         }
     }
 
-    pub(super) fn begin_read(&mut self, source: &Source) {
+    pub(super) fn begin_read(&mut self, source: &ConfigSource) {
         self.cache.insert(source.clone(), Cached::Reading);
     }
 
-    pub(super) fn end_read(&mut self, source: &Source, content: Option<Content>) {
+    pub(super) fn end_read(&mut self, source: &ConfigSource, content: Option<Content>) {
         if let Some(cached) = self.cache.get_mut(source) {
             *cached = Cached::Read(content);
         }
     }
 
     /// The objects that the cache lacks. It forgets those that nothing reads any more.
-    pub(super) fn unread(&mut self) -> Vec<Source> {
+    pub(super) fn unread(&mut self) -> Vec<ConfigSource> {
         let mut wanted = HashSet::new();
         for (id, tracked) in &self.workloads {
             wanted.extend(
@@ -157,7 +157,7 @@ impl Ledger {
                     .stamp
                     .references
                     .iter()
-                    .map(|reference| Source::of(&id.namespace, reference)),
+                    .map(|reference| ConfigSource::of(&id.namespace, reference)),
             );
         }
         self.cache
@@ -191,7 +191,7 @@ impl Ledger {
             let parts = tracked.stamp.references.iter().zip(&mut tracked.known).map(
                 |(reference, known)| {
                     let Some(Cached::Read(Some(content))) =
-                        self.cache.get(&Source::of(&id.namespace, reference))
+                        self.cache.get(&ConfigSource::of(&id.namespace, reference))
                     else {
                         return known.clone();
                     };
@@ -259,7 +259,7 @@ mod tests {
     struct Case {
         ledger: Ledger,
         key: Key,
-        source: Source,
+        source: ConfigSource,
         start: Instant,
     }
 
@@ -271,7 +271,7 @@ mod tests {
                 name: "settings".into(),
                 keys: None,
             };
-            let source = Source::of("shop", &reference);
+            let source = ConfigSource::of("shop", &reference);
             let mut case = Case {
                 ledger: Ledger::default(),
                 key: Key::new(&[1; 32]),
@@ -280,7 +280,7 @@ mod tests {
             };
             let digest = case.content(0).digest(&case.key, &reference);
             let id = WorkloadId {
-                kind: Kind::Deployment,
+                kind: Kind::DEPLOYMENT,
                 namespace: "shop".into(),
                 name: "web".into(),
             };
@@ -337,8 +337,8 @@ mod tests {
         case.is_due_with(0, 0);
         case.ledger.note_version(&case.source, "0");
         assert_eq!(case.ledger.unread(), []);
-        case.ledger.note_workload(Kind::Deployment, Event::Init);
-        case.ledger.note_workload(Kind::Deployment, Event::InitDone);
+        case.ledger.note_workload(Kind::DEPLOYMENT, Event::Init);
+        case.ledger.note_workload(Kind::DEPLOYMENT, Event::InitDone);
         assert_eq!((case.ledger.unread(), case.ledger.cache.len()), (vec![], 0));
     }
 }

@@ -25,13 +25,13 @@ use super::tasks::describe;
 use crate::json::Text;
 use crate::k8s::references::{ConfigKind, Reference};
 use crate::model::Kind;
-use content::{Content, Source};
+use content::{ConfigSource, Content};
 use key::Key;
 pub use key::track;
 use ledger::Ledger;
 
 /// A Job's pods read their configuration afresh, so CronJobs need no restart.
-const KINDS: [Kind; 3] = [Kind::Deployment, Kind::StatefulSet, Kind::DaemonSet];
+const KINDS: [Kind; 3] = [Kind::DEPLOYMENT, Kind::STATEFUL_SET, Kind::DAEMON_SET];
 /// One page of a list is all that is held whole.
 const METADATA_PAGE: u32 = 200;
 const CONCURRENT_READS: usize = 4;
@@ -63,8 +63,12 @@ impl Contents {
             .borrow()
             .clone()
             .context("the key of config digests is not known yet")?;
-        let content =
-            Content::read(&cluster.client, &key, &Source::of(namespace, reference)).await?;
+        let content = Content::read(
+            &cluster.client,
+            &key,
+            &ConfigSource::of(namespace, reference),
+        )
+        .await?;
         Ok(content.map(|content| content.digest(&key, reference)))
     }
 }
@@ -122,7 +126,7 @@ impl Restarter<'_> {
         let api = Api::all_with(self.cluster.client.clone(), &core_resource(kind.name()));
         let mut handle = |event: Event<Metadata>| {
             if let Event::InitApply(object) | Event::Apply(object) | Event::Delete(object) = event {
-                let source = Source {
+                let source = ConfigSource {
                     kind,
                     namespace: object.namespace().unwrap_or_default().into(),
                     name: object.name_any().into(),
@@ -188,7 +192,7 @@ impl Restarter<'_> {
     }
 
     /// Reads live, and leaves the result in the cache.
-    async fn read(&self, source: &Source) -> Result<Option<Content>> {
+    async fn read(&self, source: &ConfigSource) -> Result<Option<Content>> {
         self.ledger().begin_read(source);
         let content = Content::read(&self.cluster.client, &self.key, source).await?;
         self.ledger().end_read(source, content.clone());

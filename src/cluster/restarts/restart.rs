@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use jiff::Timestamp;
 use kube::api::{DynamicObject, Patch, PatchParams};
 use kube::runtime::events::{Event, EventType, Recorder};
@@ -11,19 +11,17 @@ use kube::{Api, Resource};
 use serde_json::json;
 use tracing::{info, warn};
 
-use super::content::{Content, Source};
+use super::content::{ConfigSource, Content};
 use super::key::Key;
 use super::ledger::{Stamp, WorkloadId};
 use super::{RETRY, Restarter, TICK, resource};
-use crate::admission::{authors_part, defaulting_policies};
+use crate::admission::restarting_policy;
 use crate::builders::restart_on_change::{ANNOTATION, FIELD_MANAGER, Restarts};
 use crate::cluster::MANAGER;
 use crate::cluster::tasks::{call, record_event, written};
 use crate::json::{Json, Text};
 use crate::k8s::references::{self, Reference};
 use crate::model::Workload;
-use crate::model::facts::{Facts, Need};
-use crate::policy::matching::Candidate;
 
 /// For a workload that no restart is due for. A change of its labels, or of its namespace's, shows only then.
 const RECHECK: Duration = Duration::from_secs(300);
@@ -31,30 +29,21 @@ const RECHECK: Duration = Duration::from_secs(300);
 /// The content that one workload reads, just read live.
 struct Fresh<'a> {
     key: &'a Key,
-    contents: HashMap<Source, Content>,
-}
-
-impl Facts for Fresh<'_> {
-    fn now(&self) -> Timestamp {
-        Timestamp::now()
-    }
-
-    fn content_digest(&self, namespace: &str, reference: &Reference) -> Result<Option<Text>, Need> {
-        Ok(self
-            .contents
-            .get(&Source::of(namespace, reference))
-            .map(|content| content.digest(self.key, reference)))
-    }
+    contents: HashMap<ConfigSource, Content>,
 }
 
 impl Fresh<'_> {
+    fn digest(&self, namespace: &str, reference: &Reference) -> Option<Text> {
+        let content = self.contents.get(&ConfigSource::of(namespace, reference))?;
+        Some(content.digest(self.key, reference))
+    }
     /// An object or key without which a new pod would not start.
     fn lacking(&self, namespace: &str, pod: &Json) -> Option<Reference> {
         references::of(&without_optional(pod))
             .into_iter()
             .find(|reference| {
                 self.contents
-                    .get(&Source::of(namespace, reference))
+                    .get(&ConfigSource::of(namespace, reference))
                     .is_none_or(|content| !content.has_keys_of(reference))
             })
     }
@@ -101,14 +90,14 @@ impl Restarter<'_> {
             return Ok(RECHECK);
         };
         let workload = Workload::stored(id.kind, &serde_json::to_value(&object)?.into());
-        let stamp = Stamp::of(&workload.template);
+        let stamp = Stamp::of(workload.template());
         let Some(known) = self.ledger().known(id, &stamp) else {
             return Ok(TICK);
         };
         let Some(restarts) = self
             .settings(namespace, &workload)
             .await?
-            .filter(|_| !workload.deleting)
+            .filter(|_| !workload.is_being_deleted())
         else {
             return Ok(RECHECK);
         };
@@ -127,14 +116,15 @@ impl Restarter<'_> {
         for source in stamp
             .references
             .iter()
-            .map(|reference| Source::of(namespace, reference))
+            .map(|reference| ConfigSource::of(namespace, reference))
         {
             fresh
                 .contents
                 .extend(self.read(&source).await?.map(|content| (source, content)));
         }
-        let digest = restarts.digest(&workload.template, &known.join("."), namespace, &fresh);
-        let digest = digest.map_err(|need| anyhow!("{need:?} was not read"))?;
+        let digest = restarts.digest(workload.template(), &known.join("."), |reference| {
+            fresh.digest(namespace, reference)
+        });
         let parts = stamp
             .references
             .iter()
@@ -182,20 +172,13 @@ impl Restarter<'_> {
 
     /// Those of the first enforced policy that restarts this workload, as at admission.
     async fn settings(&self, namespace: &str, workload: &Workload<'_>) -> Result<Option<Restarts>> {
-        let author = authors_part(workload);
-        let settings = self.cluster.decide(namespace, |policies, facts| {
-            let matching = defaulting_policies(
-                workload,
-                Candidate::new(workload, namespace, &author),
-                policies,
-                facts,
-            )?;
-            Ok(matching
-                .into_iter()
-                .filter(|policy| policy.is_enforced())
-                .find_map(|policy| policy.restarts.clone()))
-        });
-        settings.await.map_err(|reason| anyhow!(reason))
+        self.cluster
+            .resolve(namespace, |policies, facts| {
+                restarting_policy(workload, policies, facts)?
+                    .restarts
+                    .clone()
+            })
+            .await
     }
 
     async fn announce(&self, id: &WorkloadId, object: &DynamicObject, note: String) {

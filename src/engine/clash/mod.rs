@@ -10,18 +10,19 @@ mod security;
 use serde::Deserialize;
 
 use crate::json::Json;
-use crate::k8s::pod::{self, Container};
+use crate::k8s::pod::{self, Container, ContainerList};
 use crate::k8s::selector::Selector;
 use crate::k8s::shape::{self, ONLY_WHILE_RUNNING};
 use crate::model::Workload;
-use crate::model::path::{self, METADATA, Path, TEMPLATE};
+use crate::model::path::{KeyPath, METADATA, TEMPLATE};
 
 pub struct Clash {
-    pub places: Vec<Path>,
+    pub places: Vec<KeyPath>,
     pub reason: String,
 }
 
-pub struct Subject<'a> {
+/// A pod template with our additions in it, to be searched for clashes.
+pub struct MergedPod<'a> {
     pub workload: &'a Workload<'a>,
     pub template: &'a Json,
     /// The template without our additions.
@@ -33,31 +34,32 @@ pub struct Subject<'a> {
 }
 
 struct Search<'a> {
-    subject: &'a Subject<'a>,
+    merged: &'a MergedPod<'a>,
     pod: &'a Json,
     found: Vec<Clash>,
 }
 
-pub fn find(subject: &Subject) -> Vec<Clash> {
+pub fn find(merged: &MergedPod) -> Vec<Clash> {
     let mut search = Search {
-        subject,
-        pod: subject.template.get("spec"),
+        merged,
+        pod: merged.template.get("spec"),
         found: Vec::new(),
     };
-    let in_added = subject
+    let in_added = merged
         .added
         .iter()
-        .flat_map(|container| container.members())
-        .filter(|(_, value)| !value.is_empty());
-    let fields = subject.filled.map(|filled| {
-        filled
+        .flat_map(|container| container.members());
+    let in_added = in_added
+        .filter(|(_, value)| !value.is_empty())
+        .map(|(field, _)| field.as_str());
+    let concerns = match merged.filled {
+        Some(filled) => filled
             .iter()
             .copied()
-            .chain(in_added.map(|(field, _)| field.as_str()))
-    });
-    let concerns = fields.map_or(ALL, |fields| {
-        fields.fold(0, |all, field| all | concerns(field))
-    });
+            .chain(in_added)
+            .fold(0, |all, field| all | concerns(field)),
+        None => ALL,
+    };
     let checks: [(u8, Check); 8] = [
         (OTHER, Search::pod_fields),
         (OTHER, Search::selector),
@@ -68,10 +70,11 @@ pub fn find(subject: &Subject) -> Vec<Clash> {
         (RESOURCES, Search::resources),
         (SECURITY, Search::security),
     ];
-    checks
-        .iter()
-        .filter(|(concern, _)| concerns & concern != 0)
-        .for_each(|(_, check)| check(&mut search));
+    for (concern, check) in checks {
+        if concerns & concern != 0 {
+            check(&mut search);
+        }
+    }
     search.found
 }
 
@@ -103,16 +106,8 @@ fn concerns(field: &str) -> u8 {
     }
 }
 
-fn at_pod(steps: &[&str]) -> Path {
-    path::in_pod(steps)
-}
-
-fn at(container: Container, steps: &[&str]) -> Path {
-    path::in_pod(&[&[container.list, container.name()], steps].concat())
-}
-
 impl<'a> Search<'a> {
-    fn report(&mut self, places: impl Into<Vec<Path>>, reason: impl Into<String>) {
+    fn report(&mut self, places: impl Into<Vec<KeyPath>>, reason: impl Into<String>) {
         self.found.push(Clash {
             places: places.into(),
             reason: reason.into(),
@@ -120,14 +115,14 @@ impl<'a> Search<'a> {
     }
 
     fn filled(&self, fields: &[&str]) -> bool {
-        self.subject
+        self.merged
             .filled
             .is_none_or(|filled| fields.iter().any(|field| filled.contains(field)))
     }
 
     /// The containers that we added, and all others too if we filled one of these fields anywhere.
     fn containers_touched(&self, fields: &[&str]) -> impl Iterator<Item = Container<'a>> + use<'a> {
-        let (all, added) = (self.filled(fields), self.subject.added);
+        let (all, added) = (self.filled(fields), self.merged.added);
         pod::containers(self.pod).filter(move |container| {
             all || added.iter().any(|ours| std::ptr::eq(*ours, container.json))
         })
@@ -138,14 +133,14 @@ impl<'a> Search<'a> {
         if pod.get("dnsPolicy").text() == "None" && pod.at(&["dnsConfig", "nameservers"]).is_empty()
         {
             self.report(
-                [at_pod(&["dnsPolicy"])],
+                [KeyPath::in_pod(&["dnsPolicy"])],
                 "dnsPolicy None needs dnsConfig.nameservers",
             );
         }
-        let kind = self.subject.workload.kind;
+        let kind = self.merged.workload.kind;
         if self.filled(&["activeDeadlineSeconds"]) && !kind.runs_to_completion() {
             self.report(
-                [at_pod(&["activeDeadlineSeconds"])],
+                [KeyPath::in_pod(&["activeDeadlineSeconds"])],
                 format!("a {kind} cannot have a deadline"),
             );
         }
@@ -153,7 +148,7 @@ impl<'a> Search<'a> {
             let restarts = pod.get("restartPolicy").text() == "Always";
             if restarts == kind.runs_to_completion() {
                 self.report(
-                    [at_pod(&["restartPolicy"])],
+                    [KeyPath::in_pod(&["restartPolicy"])],
                     format!("a {kind} cannot have this restartPolicy"),
                 );
             }
@@ -169,7 +164,7 @@ impl<'a> Search<'a> {
         for (one, other) in EXCLUSIVE {
             if self.filled(&[one, other]) && !pod.get(one).is_zero() && !pod.get(other).is_zero() {
                 self.report(
-                    [at_pod(&[one]), at_pod(&[other])],
+                    [KeyPath::in_pod(&[one]), KeyPath::in_pod(&[other])],
                     format!("{one} and {other} do not go together"),
                 );
             }
@@ -177,11 +172,11 @@ impl<'a> Search<'a> {
     }
 
     fn selector(&mut self) {
-        let selector = &self.subject.workload.selector;
+        let selector = self.merged.workload.selector();
         if !self.filled(&["labels"]) || selector.get("matchExpressions").is_empty() {
             return;
         }
-        let labels = self.subject.template.at(&[METADATA, "labels"]);
+        let labels = self.merged.template.at(&[METADATA, "labels"]);
         let requirements = Selector::deserialize(selector.to_value())
             .unwrap_or_default()
             .match_expressions;
@@ -189,9 +184,7 @@ impl<'a> Search<'a> {
             .iter()
             .filter(|requirement| !requirement.holds(labels))
         {
-            let label = [TEMPLATE, METADATA, "labels", &requirement.key]
-                .map(Into::into)
-                .to_vec();
+            let label = KeyPath::new(&[TEMPLATE, METADATA, "labels", &requirement.key]);
             self.report(
                 [label],
                 "the workload's selector would no longer match its pods",
@@ -207,7 +200,7 @@ impl<'a> Search<'a> {
                 .filter(|field| !container.keeps_running() && !container.get(field).is_empty())
             {
                 self.report(
-                    [at(container, &[field])],
+                    [KeyPath::in_container(container, &[field])],
                     format!("an init container cannot have a {field}"),
                 );
             }
@@ -217,7 +210,10 @@ impl<'a> Search<'a> {
                     .at(&["lifecycle", hook, "sleep", "seconds"])
                     .as_i64();
                 if sleep.is_some_and(|sleep| sleep > self.pod.get(GRACE).as_i64().unwrap_or(30)) {
-                    let places = [at(container, &["lifecycle", hook]), at_pod(&[GRACE])];
+                    let places = [
+                        KeyPath::in_container(container, &["lifecycle", hook]),
+                        KeyPath::in_pod(&[GRACE]),
+                    ];
                     self.report(
                         places,
                         format!(
@@ -234,7 +230,7 @@ impl<'a> Search<'a> {
                 && self.pod.get("restartPolicy").text() == "Never"
             {
                 self.report(
-                    [at(container, &["resizePolicy"])],
+                    [KeyPath::in_container(container, &["resizePolicy"])],
                     "a pod that never restarts cannot restart on a resize",
                 );
             }
@@ -243,15 +239,14 @@ impl<'a> Search<'a> {
 
     fn names(&mut self) {
         for container in self.containers_touched(&[]) {
-            let other_list = if container.list == "containers" {
-                "initContainers"
-            } else {
-                "containers"
+            let other_list = match container.list {
+                ContainerList::Regular => ContainerList::Init.field(),
+                ContainerList::Init => ContainerList::Regular.field(),
             };
             if self.pod.get(other_list).named(container.name()).is_set() {
                 let places = [
-                    at(container, &["name"]),
-                    at_pod(&[other_list, container.name(), "name"]),
+                    KeyPath::in_container(container, &["name"]),
+                    KeyPath::in_pod(&[other_list, container.name(), "name"]),
                 ];
                 self.report(
                     places,

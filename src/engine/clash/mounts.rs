@@ -2,25 +2,22 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Search, at, at_pod};
+use super::Search;
 use crate::json::Json;
 use crate::k8s::pod::Container;
 use crate::k8s::shape::mount_path;
+use crate::model::KeyPath;
 
 impl Search<'_> {
     pub(super) fn mounts(&mut self) {
-        let claims = self.subject.workload.claim_templates.items();
-        let claims: HashSet<&str> = claims
-            .iter()
-            .map(|claim| claim.get("metadata").name())
-            .collect();
+        let claims: HashSet<&str> = self.merged.workload.claim_templates().collect();
         let volumes = self.pod.get("volumes").items();
         for volume in volumes
             .iter()
             .filter(|volume| claims.contains(volume.name()))
         {
             self.report(
-                [at_pod(&["volumes", volume.name()])],
+                [KeyPath::in_pod(&["volumes", volume.name()])],
                 "a volume claim template has this name",
             );
         }
@@ -36,7 +33,8 @@ impl Search<'_> {
             let by_name: &HashMap<_, _> =
                 by_name.get_or_insert_with(|| volumes.iter().map(|v| (v.name(), v)).collect());
             for mount in mounts {
-                let place = || at(container, &["volumeMounts", mount_path(mount)]);
+                let place =
+                    || KeyPath::in_container(container, &["volumeMounts", mount_path(mount)]);
                 if !by_name.contains_key(mount.name()) && !claims.contains(mount.name()) {
                     self.report(
                         [place()],
@@ -57,7 +55,10 @@ impl Search<'_> {
                 for device in devices {
                     let device_path = device.get("devicePath").text();
                     if device.name() == mount.name() || device_path == mount_path(mount) {
-                        let places = [place(), at(container, &["volumeDevices", device_path])];
+                        let places = [
+                            place(),
+                            KeyPath::in_container(container, &["volumeDevices", device_path]),
+                        ];
                         self.report(
                             places,
                             "a mount and a block device cannot share a volume or a path",
@@ -72,7 +73,7 @@ impl Search<'_> {
                 if !by_name.get(device.name()).is_some_and(is_claim)
                     && !claims.contains(device.name())
                 {
-                    let place = at(
+                    let place = KeyPath::in_container(
                         container,
                         &["volumeDevices", device.get("devicePath").text()],
                     );
@@ -114,8 +115,8 @@ impl Search<'_> {
             if let Some(outer) =
                 outer.filter(|outer| !is_written_by_kubelet(outer) || inner.get("subPath").is_set())
             {
-                let places =
-                    [path, mount_path(outer)].map(|path| at(container, &["volumeMounts", path]));
+                let places = [path, mount_path(outer)]
+                    .map(|path| KeyPath::in_container(container, &["volumeMounts", path]));
                 self.report(
                     places,
                     format!(

@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::{Search, at, at_pod};
+use super::Search;
 use crate::k8s::pod::{self, Container};
 use crate::k8s::shape::{self, List};
+use crate::model::KeyPath;
 
 impl Search<'_> {
     pub(super) fn ports(&mut self) {
@@ -19,13 +20,13 @@ impl Search<'_> {
         for container in pod::containers(self.pod) {
             for port in container.get("ports").items() {
                 let key = list.key(port);
-                let place = || at(container, &["ports", &key]);
+                let place = || KeyPath::in_container(container, &["ports", &key]);
                 let host_port = port.get("hostPort").as_i64().filter(|number| *number != 0);
                 if self.pod.get("hostNetwork").is_true()
                     && host_port.is_some_and(|n| Some(n) != port.get("containerPort").as_i64())
                 {
                     self.report(
-                        [place(), at_pod(&["hostNetwork"])],
+                        [place(), KeyPath::in_pod(&["hostNetwork"])],
                         "under hostNetwork a hostPort must equal its containerPort",
                     );
                 }
@@ -53,7 +54,13 @@ impl Search<'_> {
                             first.name(),
                             container.name()
                         );
-                        self.report([at(*first, &["ports", first_key]), place()], reason);
+                        self.report(
+                            [
+                                KeyPath::in_container(*first, &["ports", first_key]),
+                                place(),
+                            ],
+                            reason,
+                        );
                     }
                 }
             }
@@ -70,7 +77,7 @@ impl Search<'_> {
                 if let Some(name) = port.filter(|name| container.get("ports").named(name).is_null())
                 {
                     self.report(
-                        [at(container, &[probe])],
+                        [KeyPath::in_container(container, &[probe])],
                         format!("the container declares no port {name:?}"),
                     );
                 }

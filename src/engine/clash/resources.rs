@@ -1,10 +1,10 @@
 //! Requests and limits.
 
-use super::{Search, at, at_pod};
+use super::Search;
 use crate::json::{Json, NULL};
 use crate::k8s::pod::{self, Container};
 use crate::k8s::quantity::Quantity;
-use crate::model::path::Path;
+use crate::model::path::KeyPath;
 
 fn amount(resources: &Json, side: &str, name: &str) -> Option<i128> {
     Quantity::of(resources.get(side).get(name))
@@ -27,19 +27,20 @@ fn max_heap(flags: &str) -> Option<Quantity> {
 
 impl Search<'_> {
     pub(super) fn resources(&mut self) {
-        let author = self.subject.author.get("spec");
+        let author = self.merged.author.get("spec");
         let all = self.filled(&["resources"]);
         for (container, original) in
             with_originals(self.pod, author).filter(|(_, original)| all || original.is_null())
         {
             let resources = container.get("resources");
             self.pair(resources, original.get("resources"), &|steps| {
-                at(container, &[&["resources"], steps].concat())
+                KeyPath::in_container(container, &[&["resources"], steps].concat())
             });
             self.heap(container);
             for claim in resources.get("claims").items() {
                 if self.pod.get("resourceClaims").named(claim.name()).is_null() {
-                    let place = at(container, &["resources", "claims", claim.name()]);
+                    let place =
+                        KeyPath::in_container(container, &["resources", "claims", claim.name()]);
                     self.report(
                         [place],
                         format!("the pod has no resource claim {:?}", claim.name()),
@@ -50,7 +51,7 @@ impl Search<'_> {
         let resources = self.pod.get("resources");
         if !resources.is_empty() {
             self.pair(resources, author.get("resources"), &|steps| {
-                at_pod(&[&["resources"], steps].concat())
+                KeyPath::in_pod(&[&["resources"], steps].concat())
             });
             for side in ["requests", "limits"] {
                 for (name, _) in resources.get(side).members() {
@@ -68,8 +69,8 @@ impl Search<'_> {
         for variable in container.get("env").items() {
             if max_heap(variable.get("value").text()).is_some_and(|heap| heap.nanos() > limit) {
                 let places = [
-                    at(container, &["env", variable.name()]),
-                    at(container, &["resources", "limits", "memory"]),
+                    KeyPath::in_container(container, &["env", variable.name()]),
+                    KeyPath::in_container(container, &["resources", "limits", "memory"]),
                 ];
                 self.report(
                     places,
@@ -82,7 +83,7 @@ impl Search<'_> {
         }
     }
 
-    fn pair(&mut self, resources: &Json, authors: &Json, place: &dyn Fn(&[&str]) -> Path) {
+    fn pair(&mut self, resources: &Json, authors: &Json, place: &dyn Fn(&[&str]) -> KeyPath) {
         let names = || {
             ["requests", "limits"].into_iter().flat_map(|side| {
                 resources
@@ -132,16 +133,16 @@ impl Search<'_> {
         let Some(most) = amount(budget, side, name) else {
             return;
         };
-        let pod_place = at_pod(&["resources", side, name]);
+        let pod_place = KeyPath::in_pod(&["resources", side, name]);
         let (mut running, mut peak) = (0_i128, 0_i128);
         let (mut filled, mut added) = (Vec::new(), Vec::new());
-        for (container, original) in with_originals(self.pod, self.subject.author.get("spec")) {
+        for (container, original) in with_originals(self.pod, self.merged.author.get("spec")) {
             let resources = container.get("resources");
             let limit = amount(resources, "limits", name);
             if side == "limits" && limit.is_some_and(|limit| limit > most) {
                 let places = [
                     pod_place.clone(),
-                    at(container, &["resources", "limits", name]),
+                    KeyPath::in_container(container, &["resources", "limits", name]),
                 ];
                 self.report(
                     places,
@@ -162,7 +163,7 @@ impl Search<'_> {
                 } else {
                     &mut added
                 };
-                ours.push(at(container, &["resources", from, name]));
+                ours.push(KeyPath::in_container(container, &["resources", from, name]));
             }
             peak = peak.max(running.saturating_add(request));
             if container.keeps_running() {
@@ -177,9 +178,9 @@ impl Search<'_> {
                 added.push(pod_place);
                 return self.report(added, reason);
             }
-            filled
-                .into_iter()
-                .for_each(|place| self.report([pod_place.clone(), place], &reason));
+            for place in filled {
+                self.report([pod_place.clone(), place], &reason);
+            }
         }
     }
 }

@@ -2,24 +2,18 @@
 
 use std::collections::HashSet;
 
-use super::{Search, at, at_pod};
+use super::Search;
 use crate::json::{Json, Text};
 use crate::k8s::pod::{self, APPARMOR_ANNOTATION, Container};
-use crate::model::path::{METADATA, Path, TEMPLATE};
+use crate::model::path::{KeyPath, METADATA};
 
 const CONTEXT: &str = "securityContext";
-
-fn at_annotation(key: &str) -> Path {
-    [TEMPLATE, METADATA, "annotations", key]
-        .map(Text::from)
-        .to_vec()
-}
 
 impl Search<'_> {
     pub(super) fn security(&mut self) {
         let (pod, annotations) = (
             self.pod,
-            self.subject.template.at(&[METADATA, "annotations"]),
+            self.merged.template.at(&[METADATA, "annotations"]),
         );
         let has_old_profiles = annotations
             .members()
@@ -52,7 +46,7 @@ impl Search<'_> {
                     .is_some_and(|name| !names.contains(name))
                 {
                     self.report(
-                        [at_annotation(key)],
+                        [KeyPath::pod_annotation(key)],
                         "the pod has no container of that name",
                     );
                 }
@@ -62,17 +56,18 @@ impl Search<'_> {
         self.operating_system();
     }
 
-    fn effective_place(&self, container: Container, field: &str) -> Path {
+    fn effective_place(&self, container: Container, field: &str) -> KeyPath {
         if container.get(CONTEXT).get(field).is_set() {
-            at(container, &[CONTEXT, field])
+            KeyPath::in_container(container, &[CONTEXT, field])
         } else {
-            at_pod(&[CONTEXT, field])
+            KeyPath::in_pod(&[CONTEXT, field])
         }
     }
 
     fn privileges(&mut self, container: Container) {
         let context = container.get(CONTEXT);
-        let place = |steps: &[&str]| at(container, &[&[CONTEXT], steps].concat());
+        let place =
+            |steps: &[&str]| KeyPath::in_container(container, &[&[CONTEXT], steps].concat());
         if context.get("allowPrivilegeEscalation").is_false() {
             if context.get("privileged").is_true() {
                 let places = [place(&["allowPrivilegeEscalation"]), place(&["privileged"])];
@@ -98,7 +93,7 @@ impl Search<'_> {
         }
         if context.get("procMount").text() == "Unmasked" && !self.pod.get("hostUsers").is_false() {
             self.report(
-                [place(&["procMount"]), at_pod(&["hostUsers"])],
+                [place(&["procMount"]), KeyPath::in_pod(&["hostUsers"])],
                 "an unmasked /proc needs hostUsers: false",
             );
         }
@@ -110,7 +105,7 @@ impl Search<'_> {
         let own = |field| {
             (
                 container.get(CONTEXT).get(field),
-                at(container, &[CONTEXT, field]),
+                KeyPath::in_container(container, &[CONTEXT, field]),
             )
         };
         let pairs = [
@@ -118,7 +113,7 @@ impl Search<'_> {
                 "seccomp.security.alpha.kubernetes.io/pod".to_owned(),
                 (
                     self.pod.at(&[CONTEXT, "seccompProfile"]),
-                    at_pod(&[CONTEXT, "seccompProfile"]),
+                    KeyPath::in_pod(&[CONTEXT, "seccompProfile"]),
                 ),
             ),
             (
@@ -147,7 +142,7 @@ impl Search<'_> {
             };
             if !agrees {
                 self.report(
-                    [place, at_annotation(&key)],
+                    [place, KeyPath::pod_annotation(&key)],
                     format!("the annotation {key} names another profile"),
                 );
             }
@@ -162,7 +157,7 @@ impl Search<'_> {
                 .filter(|field| pod.get(field).is_true())
             {
                 self.report(
-                    [at_pod(&["hostUsers"]), at_pod(&[field])],
+                    [KeyPath::in_pod(&["hostUsers"]), KeyPath::in_pod(&[field])],
                     format!("{field} needs the host's users"),
                 );
             }
@@ -170,7 +165,10 @@ impl Search<'_> {
                 pod::containers(pod).filter(|container| !container.get("volumeDevices").is_empty())
             {
                 self.report(
-                    [at_pod(&["hostUsers"]), at(container, &["volumeDevices"])],
+                    [
+                        KeyPath::in_pod(&["hostUsers"]),
+                        KeyPath::in_container(container, &["volumeDevices"]),
+                    ],
                     "block devices need the host's users",
                 );
             }
@@ -183,8 +181,8 @@ impl Search<'_> {
             };
             if pod.get(host).is_true() {
                 let places = [
-                    at_pod(&[CONTEXT, "sysctls", sysctl.name()]),
-                    at_pod(&[host]),
+                    KeyPath::in_pod(&[CONTEXT, "sysctls", sysctl.name()]),
+                    KeyPath::in_pod(&[host]),
                 ];
                 self.report(places, format!("this sysctl cannot be set under {host}"));
             }
@@ -197,39 +195,39 @@ impl Search<'_> {
         if !windows && pod.get("os").name() != "linux" {
             return;
         }
-        let mut marks = vec![at_pod(&["os"])];
+        let mut marks = vec![KeyPath::in_pod(&["os"])];
         if windows {
             marks.extend(
                 ["kubernetes.io/os", "beta.kubernetes.io/os"]
-                    .map(|key| at_pod(&["nodeSelector", key])),
+                    .map(|key| KeyPath::in_pod(&["nodeSelector", key])),
             );
         }
-        for container in pod::containers(pod).filter(|c| {
-            windows
-                && self
-                    .subject
-                    .added
-                    .iter()
-                    .any(|ours| ours.name() == c.name())
-        }) {
-            self.report([at(container, &["image"])], "the pod is for Windows");
+        for container in pod::containers(pod)
+            .filter(|c| windows && self.merged.added.iter().any(|ours| ours.name() == c.name()))
+        {
+            self.report(
+                [KeyPath::in_container(container, &["image"])],
+                "the pod is for Windows",
+            );
         }
         let is_foreign = |(field, _): &&(Text, Json)| match field.as_str() {
             "runAsNonRoot" => false,
             "windowsOptions" => !windows,
             _ => windows,
         };
-        let mut foreign: Vec<Path> = Vec::new();
+        let mut foreign: Vec<KeyPath> = Vec::new();
         foreign.extend(
             pod.get(CONTEXT)
                 .members()
                 .iter()
                 .filter(is_foreign)
-                .map(|(field, _)| at_pod(&[CONTEXT, field])),
+                .map(|(field, _)| KeyPath::in_pod(&[CONTEXT, field])),
         );
         for container in pod::containers(pod) {
             let fields = container.get(CONTEXT).members().iter().filter(is_foreign);
-            foreign.extend(fields.map(|(field, _)| at(container, &[CONTEXT, field])));
+            foreign.extend(
+                fields.map(|(field, _)| KeyPath::in_container(container, &[CONTEXT, field])),
+            );
         }
         let linux_only = [
             "hostPID",
@@ -242,7 +240,7 @@ impl Search<'_> {
             linux_only
                 .iter()
                 .filter(|field| windows && pod.get(field).is_set())
-                .map(|field| at_pod(&[field])),
+                .map(|field| KeyPath::in_pod(&[field])),
         );
         let reason = if windows {
             "a Windows pod cannot have Linux settings"

@@ -1,10 +1,21 @@
-//! The one merge. It only fills: it never changes or removes what is there.
+//! The one merge. It only fills: it never changes or removes what is there (promise 1).
+//!
+//! A builder hands over a *want*, a fragment such as `{env: [{name: REGION, value: eu}]}`. The merge walks it
+//! beside two trees: the draft, which it edits, and the author's part, which tells whose a value is.
+//!
+//! - An object is merged member by member, unless `shape::is_whole` says that its parts make no sense apart.
+//! - A list with keys is merged item by item. Only a container is merged further; any other item is whole.
+//! - Anything else is one value, which goes in if its place is free.
+//!
+//! A place is free if the author has not spoken for it and no earlier policy has filled it. Each value that
+//! goes in is booked as a `Fill`. `settle` blames clashes on fills, and writes the record from them.
 
-use super::{Fill, Merge, Note, Outcome, Rank, policy_name};
+use super::{Fill, Merge, Rank};
 use crate::engine::record;
 use crate::json::{Json, NULL, Text};
 use crate::k8s::api_defaults;
 use crate::k8s::shape::{self, List};
+use crate::model::{Effect, Note};
 
 /// Fields of a container's security context that override the pod's.
 const INHERITED: [&str; 6] = [
@@ -17,12 +28,14 @@ const INHERITED: [&str; 6] = [
 ];
 
 impl Merge<'_> {
-    pub(super) fn note(&mut self, outcome: Outcome, reason: impl Into<String>) {
-        if outcome != Outcome::Preceded || self.setting.explains {
+    /// Notes something about the current path.
+    pub(super) fn note(&mut self, effect: Effect, reason: impl Into<String>) {
+        if effect != Effect::Preceded || self.inputs.explains {
+            let field = self.path.field(self.inputs.workload.kind);
             self.notes.push(Note {
-                path: self.path.clone(),
+                field,
                 policy: self.policy.clone(),
-                outcome,
+                effect,
                 reason: reason.into(),
             });
         }
@@ -57,11 +70,8 @@ impl Merge<'_> {
         if was_absent && members.is_empty() {
             *node = Json::Null;
         } else if author.is_object() && author.is_empty() && self.fills.len() > filled_before {
-            let keeps_shape = self
-                .path
-                .last()
-                .is_some_and(|field| shape::is_optional_group(field));
-            if keeps_shape && !api_defaults::is_always_stored(&self.path) {
+            // Withdrawing must leave the author's own empty object in place.
+            if shape::is_optional_group(self.path.leaf()) && !self.path.is_always_stored() {
                 self.were_empty.push(self.path.clone());
             }
         }
@@ -74,7 +84,7 @@ impl Merge<'_> {
             // Only a field at its API default can look set without being so.
             *node == *authors && self.is_unset_default(key, authors, holder, wanted)
         } else if self.is_spoken_for(key, holder) {
-            self.note(Outcome::Preceded, "the author set it");
+            self.note(Effect::Preceded, "the author set it");
             false
         } else {
             self.storage_allows(wanted) && self.is_vacant(node, wanted)
@@ -86,7 +96,7 @@ impl Merge<'_> {
 
     fn is_vacant(&mut self, node: &Json, wanted: &Json) -> bool {
         if is_given(node) && node != wanted {
-            self.note(Outcome::Preceded, "an earlier policy set it");
+            self.note(Effect::Preceded, "an earlier policy set it");
         }
         !is_given(node)
     }
@@ -101,16 +111,16 @@ impl Merge<'_> {
     }
 
     fn manifest_sets_own_value(&self) -> bool {
-        self.setting.manifest.sets(&self.path) && !self.setting.manifest.is_rendered()
+        self.inputs.manifest.sets(&self.path) && !self.inputs.manifest.is_rendered()
     }
 
     fn is_unset_default(&mut self, key: &str, value: &Json, holder: &Json, wanted: &Json) -> bool {
-        let manifest = self.setting.manifest;
+        let manifest = self.inputs.manifest;
         let at_default =
             api_defaults::of(key, holder.get("image")).is_some_and(|default| default == *value);
         if !at_default || manifest.sets(&self.path) {
             if value != wanted {
-                self.note(Outcome::Preceded, "the author set it");
+                self.note(Effect::Preceded, "the author set it");
             }
             return false;
         }
@@ -120,7 +130,7 @@ impl Merge<'_> {
         }
         if value != wanted {
             self.note(
-                Outcome::StoodBack,
+                Effect::StoodBack,
                 "it has its API default, which the author may have set; use kubectl apply",
             );
         }
@@ -128,14 +138,15 @@ impl Merge<'_> {
     }
 
     fn would_shadow(&mut self, key: &str, wanted: &Json) -> bool {
-        let on_container =
-            self.path.len() == 6 && self.path[4] == "securityContext" && INHERITED.contains(&key);
+        let on_container = INHERITED.contains(&key)
+            && self.path.container().is_some()
+            && self.path.security_field() == Some(key);
         let shadows = on_container && self.rank != Rank::Kept && {
             let inherited = self.outranking.get(key);
             inherited.is_set() && inherited != wanted
         };
         if shadows {
-            self.note(Outcome::StoodBack, "it would override the pod's own value");
+            self.note(Effect::StoodBack, "it would override the pod's own value");
         }
         shadows
     }
@@ -145,7 +156,7 @@ impl Merge<'_> {
         if node.is_set() && !node.is_array() {
             return;
         }
-        let field = self.path[self.path.len() - 1].clone();
+        let field = Text::from(self.path.leaf());
         let authors = holder.get(&field).items();
         let mut hint = 0;
         for wanted in want.items() {
@@ -184,14 +195,14 @@ impl Merge<'_> {
             api_defaults::as_stored(field, &mut stored).is_err()
                 || stored.digest() != wanted.digest()
         };
-        if (matters || self.setting.explains) && differs() {
-            let outcome = if matters {
-                Outcome::StoodBack
+        if (matters || self.inputs.explains) && differs() {
+            let effect = if matters {
+                Effect::StoodBack
             } else {
-                Outcome::Preceded
+                Effect::Preceded
             };
             self.note(
-                outcome,
+                effect,
                 if is_authors {
                     "the author has their own"
                 } else {
@@ -215,7 +226,7 @@ impl Merge<'_> {
             self.added.push((item.name().into(), self.rank));
         } else if field == "env" && may_import(holder, item.name()) {
             self.note(
-                Outcome::Filled,
+                Effect::Filled,
                 "it overrides any value of this name from the container's envFrom",
             );
         }
@@ -223,7 +234,7 @@ impl Merge<'_> {
             && let Some(name) = later_reference(holder, &item)
         {
             self.note(
-                Outcome::Filled,
+                Effect::Filled,
                 format!(
                     "its $({name}) stays unexpanded, since the author's variables come after it"
                 ),
@@ -241,12 +252,12 @@ impl Merge<'_> {
                 .find(|(sealed, _)| self.path.starts_with(sealed))
         {
             // A namespace's own blueprint must not turn a cluster's default off unseen.
-            let is_outranked = self.rank == Rank::Cluster && policy_name(sealer) != sealer.as_str();
+            let is_outranked = self.rank == Rank::Cluster && sealer.is_namespaced();
             self.note(
                 if is_outranked {
-                    Outcome::StoodBack
+                    Effect::StoodBack
                 } else {
-                    Outcome::Preceded
+                    Effect::Preceded
                 },
                 "the blueprint decides it",
             );
@@ -255,18 +266,18 @@ impl Merge<'_> {
         if !self.withheld.is_empty()
             && let Some(reason) = self.withheld.get(&(self.policy.clone(), self.path.clone()))
         {
-            self.note(Outcome::StoodBack, reason);
+            self.note(Effect::StoodBack, reason);
             return false;
         }
         // A container's digest is taken last, since later builders add to it.
-        let digest = if record::is_container(&self.path) {
+        let digest = if self.path.is_whole_container() {
             0
         } else {
             record::digest(value)
         };
         self.fills.push(Fill {
             path: self.path.clone(),
-            policy: Text::clone(&self.policy),
+            policy: self.policy.clone(),
             rank: self.rank,
             digest,
         });
@@ -297,4 +308,52 @@ fn later_reference<'a>(container: &Json, variable: &'a Json) -> Option<&'a str> 
     pieces
         .filter_map(|piece| Some(piece.split_once(')')?.0))
         .find(|name| container.get("env").named(name).is_set())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::testing::{build, tree};
+
+    #[test]
+    fn the_authors_value_wins_and_its_siblings_are_filled() {
+        let built = build(
+            "{securityContext: {runAsUser: 5}}",
+            &["{securityContext: {runAsUser: 1, fsGroup: 2}}"],
+        );
+        assert_eq!(
+            *built.at(&["template", "spec"]),
+            tree("{securityContext: {runAsUser: 5, fsGroup: 2}}")
+        );
+    }
+
+    #[test]
+    fn our_variables_go_first_and_a_taken_name_stays() {
+        let built = build(
+            "{containers: [{name: app, env: [{name: A, value: own}]}]}",
+            &["{containers: [{name: app, env: [{name: A, value: ours}, {name: B, value: ours}]}]}"],
+        );
+        let env = built
+            .at(&["template", "spec", "containers"])
+            .named("app")
+            .get("env");
+        assert_eq!(
+            *env,
+            tree("[{name: B, value: ours}, {name: A, value: own}]")
+        );
+    }
+
+    #[test]
+    fn a_whole_value_is_never_mixed_and_the_earlier_want_wins() {
+        let built = build(
+            "{}",
+            &[
+                "{affinity: {nodeAffinity: {a: 1}}}",
+                "{affinity: {podAffinity: {b: 2}}}",
+            ],
+        );
+        assert_eq!(
+            *built.at(&["template", "spec", "affinity"]),
+            tree("{nodeAffinity: {a: 1}}")
+        );
+    }
 }

@@ -3,31 +3,33 @@
 mod merge;
 mod settle;
 mod storage;
+#[cfg(test)]
+pub mod testing;
 
 use std::collections::{HashMap, HashSet};
 
 use super::manifest::Manifest;
-use super::record::{self, Addition};
-use crate::json::{Json, NULL, Text};
-use crate::k8s::pod::{self, Container};
-use crate::model::facts::{Facts, Need, Presence};
-use crate::model::path::{self, METADATA, Path, TEMPLATE};
-use crate::model::{Violation, Workload};
+use super::record::Addition;
+use crate::json::{FieldPath, Json, NULL, Segment, Text};
+use crate::k8s::pod::{self, Container, ContainerList};
+use crate::model::facts::Facts;
+use crate::model::path::{KeyPath, METADATA, TEMPLATE};
+use crate::model::{Effect, Note, PolicyId, RuleId, Violation, Workload};
 use crate::{array, object};
 pub use settle::{Built, settle};
-pub use storage::Held;
+pub use storage::StorageLock;
 
 /// What a draft starts from.
-pub struct Setting<'a> {
+pub struct DraftInputs<'a> {
     pub workload: &'a Workload<'a>,
-    pub namespace: &'a str,
+
     /// The editable without our additions.
     pub author: &'a Json,
     pub manifest: &'a Manifest<'a>,
-    /// Present once the workload has stored data.
-    pub held: Option<&'a Held>,
-    pub facts: &'a dyn Facts,
-    /// Also note the defaults that the author or another policy simply got to first.
+    /// What must stay as it is, once the workload has stored data.
+    pub storage: Option<&'a StorageLock>,
+    pub facts: &'a Facts<'a>,
+    /// Whether to also note the defaults that the author or another policy simply got to first.
     pub explains: bool,
 }
 
@@ -41,120 +43,85 @@ pub enum Rank {
     Namespaced,
 }
 
-/// Something to tell the author about a field.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Note {
-    pub path: Path,
-    /// The policy's id.
-    pub policy: Text,
-    pub outcome: Outcome,
-    pub reason: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Outcome {
-    /// It was set already, as defaults expect. Only `explain` tells.
-    Preceded,
-    StoodBack,
-    Kept,
-    /// Filled, with a caveat.
-    Filled,
-}
-
+/// One value that the merge has put in.
 struct Fill {
-    path: Path,
-    policy: Text,
+    path: KeyPath,
+    policy: PolicyId,
     rank: Rank,
     digest: u32,
 }
 
 /// Fills that clashed in an earlier round, by policy and path, with the reason.
-type Withheld = HashMap<(Text, Path), String>;
+type Withheld = HashMap<(PolicyId, KeyPath), String>;
 
 pub struct Draft<'a> {
     editable: Json,
     merge: Merge<'a>,
     violations: Vec<Violation>,
-    blueprint: Option<Text>,
-    need: Option<Need>,
+    blueprint: Option<PolicyId>,
 }
 
 /// The merge's state: all of a draft but the tree that it edits.
 struct Merge<'a> {
-    setting: &'a Setting<'a>,
+    inputs: &'a DraftInputs<'a>,
     withheld: &'a Withheld,
-    policy: Text,
+    policy: PolicyId,
     rank: Rank,
     /// The pod's security context as far as it outranks the current policy, which must not shadow it.
     outranking: Json,
-    path: Path,
+    path: KeyPath,
     fills: Vec<Fill>,
     /// The containers that we added, with the rank of their policy.
     added: Vec<(Text, Rank)>,
-    were_empty: Vec<Path>,
-    /// Each with the id of the policy that sealed it.
-    sealed: Vec<(Path, Text)>,
+    were_empty: Vec<KeyPath>,
+    /// The places that later wants must keep out of, each with the policy that sealed it.
+    sealed: Vec<(KeyPath, PolicyId)>,
+    /// Whether stored data has kept a user id out.
+    has_withheld_user: bool,
     /// The held places that some policy still has a want for.
-    asked: HashSet<Path>,
+    asked: HashSet<KeyPath>,
     /// The fields at their API default that we have filled.
-    replaced: HashSet<Path>,
+    replaced: HashSet<KeyPath>,
     notes: Vec<Note>,
 }
 
-/// A policy's name, given its id. The id of a namespaced policy starts with `./`.
-pub fn policy_name(id: &str) -> &str {
-    id.trim_start_matches("./")
-}
-
 impl<'a> Draft<'a> {
-    fn new(setting: &'a Setting<'a>, withheld: &'a Withheld) -> Self {
+    fn new(inputs: &'a DraftInputs<'a>, withheld: &'a Withheld) -> Self {
         let merge = Merge {
-            setting,
+            inputs,
             withheld,
-            policy: Text::default(),
+            policy: PolicyId::Cluster(Text::default()),
             rank: Rank::Kept,
-            outranking: setting
+            outranking: inputs
                 .author
                 .at(&[TEMPLATE, "spec", "securityContext"])
                 .clone(),
-            path: Vec::with_capacity(8),
+            path: KeyPath::new(&[]),
             fills: Vec::with_capacity(16),
             added: Vec::new(),
             were_empty: Vec::new(),
             sealed: Vec::new(),
+            has_withheld_user: false,
             asked: HashSet::new(),
             replaced: HashSet::new(),
             notes: Vec::new(),
         };
         Draft {
-            editable: setting.author.clone(),
+            editable: inputs.author.clone(),
             merge,
             violations: Vec::new(),
             blueprint: None,
-            need: None,
         }
     }
 
     /// Says whose wants follow.
-    pub fn speak_for(&mut self, policy: &Text, rank: Rank) {
+    pub fn set_current_policy(&mut self, policy: &PolicyId, rank: Rank) {
         (self.merge.policy, self.merge.rank) = (policy.clone(), rank);
     }
 
     /// Notes in the record that the template is this policy's blueprint.
-    pub fn mark_blueprint(&mut self, policy: &Text) {
+    pub fn mark_blueprint(&mut self, policy: &PolicyId) {
         self.blueprint = Some(policy.clone());
-    }
-
-    /// Whether a Secret exists in the workload's namespace. If that takes a read, the draft is made again after it.
-    pub fn secret(&mut self, name: &str) -> Presence {
-        let setting = self.merge.setting;
-        setting
-            .facts
-            .secret(setting.namespace, name)
-            .unwrap_or_else(|need| {
-                self.need = Some(need);
-                Presence::Unknown
-            })
     }
 
     /// Keeps later policies from overriding the pod's security context, as it now is, on a container.
@@ -162,12 +129,21 @@ impl<'a> Draft<'a> {
         self.merge.outranking = self.pod().get("securityContext").clone();
     }
 
-    pub fn setting(&self) -> &'a Setting<'a> {
-        self.merge.setting
+    pub fn inputs(&self) -> &'a DraftInputs<'a> {
+        self.merge.inputs
+    }
+
+    pub fn facts(&self) -> &'a Facts<'a> {
+        self.merge.inputs.facts
+    }
+
+    /// The pod spec as the author wrote it.
+    pub fn authors_pod(&self) -> &'a Json {
+        self.merge.inputs.author.at(&[TEMPLATE, "spec"])
     }
 
     pub fn workload(&self) -> &'a Workload<'a> {
-        self.merge.setting.workload
+        self.merge.inputs.workload
     }
 
     /// The template as merged so far.
@@ -209,11 +185,8 @@ impl<'a> Draft<'a> {
     }
 
     fn want(&mut self, keys: &[&'static str], fragment: &Json) {
-        self.merge.path.clear();
-        self.merge
-            .path
-            .extend(keys.iter().map(|key| Text::from_static_str(key)));
-        let author = self.merge.setting.author.at(keys);
+        self.merge.path.reset(keys);
+        let author = self.merge.inputs.author.at(keys);
         self.merge
             .fields(self.editable.entry_at(keys), author, fragment);
     }
@@ -225,71 +198,55 @@ impl<'a> Draft<'a> {
                 Some((container.list, container.index, choose(self, container)?))
             })
             .collect();
-        let author = self.merge.setting.author.at(&[TEMPLATE, "spec"]);
         for (list, index, fragment) in wants {
-            let containers = self
-                .editable
-                .entry_at(&[TEMPLATE, "spec", list])
-                .items_mut();
-            // Ours come before the author's init containers and after the others.
-            let authors = author.get(list).items();
-            let ours_before = if list == "initContainers" {
-                containers.len().saturating_sub(authors.len())
-            } else {
-                0
+            let authors = self.authors_pod().get(list.field()).items();
+            let keys = [TEMPLATE, "spec", list.field()];
+            let containers = self.editable.entry_at(&keys).items_mut();
+            let ours_before = match list {
+                ContainerList::Init => containers.len().saturating_sub(authors.len()),
+                ContainerList::Regular => 0,
             };
             let container = &mut containers[index];
             let original = index
                 .checked_sub(ours_before)
-                .and_then(|index| authors.get(index))
-                .unwrap_or(&NULL);
-            self.merge.path.clear();
-            self.merge
-                .path
-                .extend([TEMPLATE, "spec", list].map(Text::from_static_str));
+                .and_then(|index| authors.get(index));
+            self.merge.path.reset(&keys);
             self.merge.path.push(container.name().into());
-            self.merge.fields(container, original, &fragment);
+            self.merge
+                .fields(container, original.unwrap_or(&NULL), &fragment);
         }
     }
 
     /// Whether this container name is free for us. If the author uses it, the workload is rejected.
-    pub fn reserve(&mut self, list: &'static str, name: &str) -> bool {
+    pub fn reserve(&mut self, list: ContainerList, name: &str) -> bool {
         let Some(taken) = pod::container(self.pod(), name) else {
             return true;
         };
-        let (taken_list, taken_index) = (taken.list, taken.index);
         if self.is_injected(name) {
             self.stand_back(
-                &[list, name],
+                KeyPath::in_pod(&[list.field(), name]),
                 "an earlier policy adds a container of this name",
             );
             return false;
         }
-        // The index as the author sees it: ours are not in their manifest.
-        let authors = self
-            .merge
-            .setting
-            .author
-            .at(&[TEMPLATE, "spec", taken_list])
-            .items();
-        let index = authors
-            .iter()
-            .position(|container| container.name() == name)
-            .unwrap_or(taken_index);
-        let policy = policy_name(&self.merge.policy);
-        let message = format!("{name:?} is reserved by policy {policy}; rename the container");
-        let field = format!(
-            "{}.spec.{taken_list}[{index}].name",
-            self.workload().kind.template_field()
+        // The index is the one that the author sees, since ours are not in their manifest.
+        let taken = pod::container(self.authors_pod(), name).unwrap_or(taken);
+        let field = KeyPath::in_pod(&[taken.list.field()]).field(self.workload().kind);
+        let field = field
+            .join(Segment::item(taken.index, taken.json))
+            .join("name");
+        let advice = format!(
+            "{name:?} is reserved by policy {}; rename the container",
+            self.merge.policy
         );
-        self.reject(field, "reservedContainerNames", message);
+        self.reject(field, RuleId::RESERVED_NAMES, name.into(), advice);
         false
     }
 
     /// Wants a container of our own, whose name is thereby reserved.
-    pub fn inject(&mut self, list: &'static str, container: &Json) {
+    pub fn inject(&mut self, list: ContainerList, container: &Json) {
         if self.reserve(list, container.name()) {
-            self.want_pod(&object! {list => array![container]});
+            self.want_pod(&object! {list.field() => array![container]});
         }
     }
 
@@ -297,63 +254,49 @@ impl<'a> Draft<'a> {
     pub fn seal(&mut self, steps: &[&str]) {
         self.merge
             .sealed
-            .push((path::in_pod(steps), self.merge.policy.clone()));
+            .push((KeyPath::in_pod(steps), self.merge.policy.clone()));
     }
 
-    /// Warns that a default at this place below the pod spec is not made.
-    pub fn stand_back(&mut self, steps: &[&str], reason: impl Into<String>) {
-        self.note(steps, Outcome::StoodBack, reason);
+    /// Warns that a default at this place is not made.
+    pub fn stand_back(&mut self, place: KeyPath, reason: impl Into<String>) {
+        self.note(place, Effect::StoodBack, reason);
     }
 
-    pub fn note(&mut self, steps: &[&str], outcome: Outcome, reason: impl Into<String>) {
-        self.merge.path = path::in_pod(steps);
-        self.merge.note(outcome, reason);
+    pub fn note(&mut self, place: KeyPath, effect: Effect, reason: impl Into<String>) {
+        self.merge.path = place;
+        self.merge.note(effect, reason);
     }
 
-    /// Rejects the workload. `field` starts at the object's root, and `message` names the policy and the fix.
-    pub fn reject(&mut self, field: impl Into<String>, rule: &str, message: String) {
-        let (policy, policy_id) = (
-            policy_name(&self.merge.policy).into(),
+    /// Rejects the workload. `about` and `advice` are those of a [`Violation`].
+    pub fn reject(&mut self, field: FieldPath, rule: RuleId, about: Json, advice: String) {
+        self.violations.push(Violation::new(
+            field,
             self.merge.policy.clone(),
-        );
-        self.violations.push(Violation {
-            field: field.into(),
-            policy,
-            policy_id,
-            rule: rule.into(),
-            message,
-        });
+            rule,
+            about,
+            advice,
+        ));
     }
 
     /// Puts an earlier addition back under its own policy, unless its place is taken or its container is gone.
     /// Returns whether it did.
     pub fn keep(&mut self, addition: &Addition) -> bool {
-        self.speak_for(&addition.policy, Rank::Kept);
+        self.set_current_policy(&addition.policy, Rank::Kept);
         let before = self.merge.fills.len();
-        let path = &addition.path;
-        let is_free = if record::is_container(path) {
-            pod::container(self.pod(), &path[3]).is_none()
-        } else {
-            !record::is_in_container(path) || path::find(&self.editable, &path[..4]).is_set()
+        let is_free = match addition.path.container() {
+            Some(place) if place.steps.is_empty() => {
+                pod::container(self.pod(), place.name).is_none()
+            }
+            Some(place) => self
+                .pod()
+                .get(place.list.field())
+                .named(place.name)
+                .is_set(),
+            None => true,
         };
         if is_free {
-            self.want(&[], &wrap(path, &addition.value));
+            self.want(&[], &addition.path.wrap(&addition.value));
         }
         self.merge.fills.len() > before
     }
-}
-
-/// The fragment of an editable that has `value` at `path`.
-fn wrap(path: &[Text], value: &Json) -> Json {
-    (0..path.len())
-        .rev()
-        .fold(value.clone(), |mut inner, depth| {
-            if !path::ends_in_item(&path[..=depth]) {
-                return object! {path[depth].clone() => inner};
-            }
-            if record::is_container(&path[..=depth]) {
-                inner.set("name", &path[depth]);
-            }
-            array![inner]
-        })
 }

@@ -5,28 +5,25 @@
 
 use std::collections::BTreeMap;
 
-use super::{Draft, Fill, Note, Setting, Withheld};
-use crate::engine::clash::{self, Subject};
+use super::{Draft, DraftInputs, Fill, Withheld};
+use crate::engine::clash::{self, MergedPod};
 use crate::engine::record::{self, Record};
 use crate::json::{Json, Text};
 use crate::k8s::pod;
-use crate::model::Violation;
-use crate::model::facts::Need;
-use crate::model::path::{self, METADATA, TEMPLATE};
+use crate::model::path::{METADATA, TEMPLATE};
+use crate::model::{Note, PolicyId, Violation};
 
 pub struct Built {
-    /// With the record, if anything was added.
+    /// The result, with the record if anything was added.
     pub editable: Json,
     pub notes: Vec<Note>,
     pub violations: Vec<Violation>,
-    /// A fact that a builder asked for in vain.
-    pub need: Option<Need>,
 }
 
-pub fn settle(setting: &Setting, build: impl Fn(&mut Draft)) -> Built {
+pub fn settle(inputs: &DraftInputs, build: impl Fn(&mut Draft)) -> Built {
     let mut withheld = Withheld::new();
     loop {
-        let mut draft = Draft::new(setting, &withheld);
+        let mut draft = Draft::new(inputs, &withheld);
         draft.keep_held_ids();
         build(&mut draft);
         draft.keep_held_mounts();
@@ -40,6 +37,7 @@ pub fn settle(setting: &Setting, build: impl Fn(&mut Draft)) -> Built {
 }
 
 impl Draft<'_> {
+    /// The weakest fill of each clash (promise 2).
     fn blame(&self) -> Withheld {
         let (merge, mut blamed) = (&self.merge, self.non_root_without_user());
         if merge.fills.is_empty() {
@@ -47,14 +45,7 @@ impl Draft<'_> {
         }
         let mut fields: Vec<&str> = Vec::new();
         for fill in &merge.fills {
-            let field = fill
-                .path
-                .get(if record::is_in_container(&fill.path) {
-                    4
-                } else {
-                    2
-                })
-                .map_or("", Text::as_str);
+            let field = fill.path.top_field().unwrap_or_default();
             if !fields.contains(&field) {
                 fields.push(field);
             }
@@ -65,10 +56,10 @@ impl Draft<'_> {
             .map(|container| container.json)
             .filter(is_added)
             .collect();
-        let clashes = clash::find(&Subject {
-            workload: merge.setting.workload,
+        let clashes = clash::find(&MergedPod {
+            workload: merge.inputs.workload,
             template: self.template(),
-            author: merge.setting.author.get(TEMPLATE),
+            author: merge.inputs.author.get(TEMPLATE),
             filled: Some(&fields),
             added: &added,
         });
@@ -85,7 +76,7 @@ impl Draft<'_> {
             let involved = clash.places.iter().flat_map(|place| {
                 let around = (1..place.len()).filter_map(|length| by_path.get(&place[..length]));
                 let within = by_path
-                    .range(&place[..]..)
+                    .range::<&[Text], _>(&place[..]..)
                     .take_while(|(path, _)| path.starts_with(place));
                 around.chain(within.map(|(_, index)| index))
             });
@@ -105,12 +96,14 @@ impl Draft<'_> {
             let owners: Vec<_> = merge
                 .fills
                 .iter()
-                .filter(|fill| record::is_container(&fill.path))
+                .filter(|fill| fill.path.is_whole_container())
                 .collect();
             let owner_of = |fill: &Fill| {
                 owners
                     .iter()
-                    .find(|owner| fill.path.len() > 4 && fill.path.starts_with(&owner.path))
+                    .find(|owner| {
+                        !fill.path.is_whole_container() && fill.path.starts_with(&owner.path)
+                    })
                     .map(|owner| &owner.policy)
             };
             // What a policy adds to a container of its own is recorded with that.
@@ -120,7 +113,7 @@ impl Draft<'_> {
                     .iter()
                     .filter(|fill| owner_of(fill) != Some(&fill.policy))
             };
-            let mut policies: Vec<Text> = Vec::new();
+            let mut policies: Vec<PolicyId> = Vec::new();
             for fill in fills() {
                 if let Err(index) = policies.binary_search(&fill.policy) {
                     policies.insert(index, fill.policy.clone());
@@ -128,8 +121,10 @@ impl Draft<'_> {
             }
             let mut record = Record::new(policies, self.blueprint);
             for fill in fills() {
-                let whole = record::is_container(&fill.path)
-                    .then(|| path::find(&self.editable, &fill.path));
+                let whole = fill
+                    .path
+                    .is_whole_container()
+                    .then(|| fill.path.find(&self.editable));
                 record.add(
                     &fill.path,
                     &fill.policy,
@@ -137,10 +132,9 @@ impl Draft<'_> {
                     owner_of(fill).is_some(),
                 );
             }
-            merge
-                .were_empty
-                .iter()
-                .for_each(|path| record.mark_was_empty(path));
+            for path in &merge.were_empty {
+                record.mark_was_empty(path);
+            }
             self.editable
                 .entry_at(&[TEMPLATE, METADATA, "annotations"])
                 .set(record::ANNOTATION, record.encode());
@@ -149,7 +143,6 @@ impl Draft<'_> {
             editable: self.editable,
             notes: merge.notes,
             violations: self.violations,
-            need: self.need,
         }
     }
 }

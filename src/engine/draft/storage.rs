@@ -1,31 +1,35 @@
-//! Stored data outlives pods, so its owners and mounts stay as they are once it exists.
+//! Stored data outlives pods, so its owners and mounts stay as they are once it exists (promise 7).
 
 use std::collections::HashSet;
 
-use super::{Draft, Merge, Outcome, Rank, Withheld};
-use crate::engine::record::{Addition, Record, is_in_container};
+use super::{Draft, Merge, Rank, Withheld};
+use crate::engine::record::{Addition, Record};
 use crate::json::{Json, Text};
-use crate::k8s::{pod, shape};
-use crate::model::Workload;
-use crate::model::is_claim_volume;
-use crate::model::path::{self, Path, TEMPLATE};
+use crate::k8s::pod::{self, ContainerList};
+use crate::k8s::shape;
+use crate::model::path::{KeyPath, TEMPLATE};
+use crate::model::{Effect, Workload, is_claim_volume};
 
 const IDS: [&str; 3] = ["runAsUser", "runAsGroup", "fsGroup"];
 const REASON: &str =
     "the workload has persistent storage, so its ids and data mounts stay as they are";
 
 /// The ids and data mounts of a workload with persistent storage.
-pub struct Held {
+pub struct StorageLock {
     stored: Json,
     data_volumes: HashSet<Text>,
-    /// Those of them that we added.
+    /// The ids, claims and data mounts that we added.
     ours: Vec<Addition>,
     /// Where we added a claim or a data mount. Nothing else may take such a place.
-    data_places: HashSet<Path>,
+    data_places: HashSet<KeyPath>,
 }
 
-impl Held {
-    pub fn of(stored: &Workload, record: Option<&Record>, incoming: &Workload) -> Option<Held> {
+impl StorageLock {
+    pub fn of(
+        stored: &Workload,
+        record: Option<&Record>,
+        incoming: &Workload,
+    ) -> Option<StorageLock> {
         if !stored.has_storage() {
             return None;
         }
@@ -35,13 +39,9 @@ impl Held {
             .flatten()
             .filter(|volume| is_claim_volume(volume))
             .map(Json::name);
-        let templates = stored
-            .claim_templates
-            .items()
-            .iter()
-            .map(|claim| claim.get("metadata").name());
+        let templates = stored.claim_templates();
         let data_volumes = claims.chain(templates).map(Text::from).collect();
-        let mut held = Held {
+        let mut held = StorageLock {
             stored: stored.editable(),
             data_volumes,
             ours: Vec::new(),
@@ -67,7 +67,8 @@ impl Held {
 
     /// If one of the author's containers went and one came, the new one takes over the data.
     fn follow_rename(&mut self, incoming: &Workload, record: Option<&Record>) {
-        for list in pod::CONTAINER_LISTS {
+        for container_list in ContainerList::ALL {
+            let list = container_list.field();
             let only_in = |one: &Json, other: &Json| -> Option<Text> {
                 let others = other.get(list).items().iter().map(Json::name);
                 let known: HashSet<&str> = others
@@ -100,21 +101,24 @@ impl Held {
                 .iter_mut()
                 .filter(|container| container.name() == old)
                 .for_each(|container| container.set("name", &new));
-            let paths = self.ours.iter_mut().map(|addition| &mut addition.path);
-            paths
-                .filter(|path| is_in_container(path) && path[3] == old)
-                .for_each(|path| path[3] = new.clone());
+            for Addition { path, .. } in &mut self.ours {
+                if path.container_field().is_some_and(|(name, _)| *name == old) {
+                    *path = path.moved_to(container_list, &new);
+                }
+            }
         }
     }
 
-    fn covers(&self, path: &[Text], value: &Json) -> bool {
-        match path {
-            [.., parent, _] if parent == "volumeMounts" || parent == "volumeDevices" => {
-                self.is_data_mount(value)
-            }
-            [_, _, list, _] if list == "volumes" => is_claim_volume(value),
+    fn covers(&self, path: &KeyPath, value: &Json) -> bool {
+        match path.list() {
+            Some("volumeMounts" | "volumeDevices") => self.is_data_mount(value),
+            Some("volumes") => is_claim_volume(value),
             _ => is_id(path),
         }
+    }
+
+    pub fn has_ids(&self) -> bool {
+        self.ours.iter().any(|addition| is_id(&addition.path))
     }
 
     fn is_data_mount(&self, mount: &Json) -> bool {
@@ -122,33 +126,36 @@ impl Held {
     }
 }
 
-fn is_id(path: &[Text]) -> bool {
-    matches!(path, [.., parent, field] if parent == "securityContext" && IDS.contains(&field.as_str()))
+fn is_id(path: &KeyPath) -> bool {
+    path.security_field()
+        .is_some_and(|field| IDS.contains(&field))
 }
 
 impl Merge<'_> {
     /// False, with a warning, if the value would add or change an id or data mount.
     pub(super) fn storage_allows(&mut self, value: &Json) -> bool {
-        let is_held =
-            |held: &&Held| held.covers(&self.path, value) || held.data_places.contains(&self.path);
+        let is_held = |held: &&StorageLock| {
+            held.covers(&self.path, value) || held.data_places.contains(&self.path)
+        };
         let held = self
-            .setting
-            .held
+            .inputs
+            .storage
             .filter(|_| self.rank != Rank::Kept)
             .filter(is_held);
         let Some(held) = held else { return true };
         self.asked.insert(self.path.clone());
-        let stored = path::find(&held.stored, &self.path);
+        let stored = self.path.find(&held.stored);
         let unchanged = stored.is_set() && stored.digest() == value.digest();
         if !unchanged {
-            self.note(Outcome::StoodBack, REASON);
+            self.has_withheld_user |= self.path.leaf() == "runAsUser";
+            self.note(Effect::StoodBack, REASON);
         }
         unchanged
     }
 
     /// Gives a rebuilt container of ours the ids and data mounts that it had. A new one keeps its own ids.
     pub(super) fn align_with_storage(&mut self, container: &mut Json) {
-        let Some(held) = self.setting.held else {
+        let Some(held) = self.inputs.storage else {
             return;
         };
         let before = pod::container(held.stored.at(&[TEMPLATE, "spec"]), container.name())
@@ -203,7 +210,7 @@ impl Merge<'_> {
             );
         }
         if changed {
-            self.note(Outcome::Kept, REASON);
+            self.note(Effect::Kept, REASON);
         }
     }
 }
@@ -222,48 +229,39 @@ impl<'a> Draft<'a> {
             if !is_id(&addition.path) {
                 self.keep(addition);
             }
-            let is_authors = path::find(self.merge.setting.author, &addition.path).is_set();
-            let is_there = path::find(&self.editable, &addition.path).is_set();
+            let is_authors = addition.path.find(self.merge.inputs.author).is_set();
+            let is_there = addition.path.find(&self.editable).is_set();
             if is_there && !is_authors && !self.merge.asked.contains(&addition.path) {
-                self.speak_for(&addition.policy, Rank::Kept);
+                self.set_current_policy(&addition.policy, Rank::Kept);
                 self.merge.path.clone_from(&addition.path);
-                self.merge.note(Outcome::Kept, REASON);
+                self.merge.note(Effect::Kept, REASON);
             }
         }
     }
 
     /// Where a user was withheld, `runAsNonRoot` goes too, or the kubelet would refuse an image that runs as root.
     pub(super) fn non_root_without_user(&self) -> Withheld {
-        let ends_in = |path: &[Text], field: &str| path.last().is_some_and(|last| last == field);
-        if !self
-            .merge
-            .notes
-            .iter()
-            .any(|note| note.reason == REASON && ends_in(&note.path, "runAsUser"))
-        {
+        if !self.merge.has_withheld_user {
             return Withheld::new();
         }
         let userless = pod::containers(self.pod())
             .filter(|container| container.effective(self.pod(), "runAsUser").is_null());
         let userless: HashSet<&str> = userless.map(|container| container.name()).collect();
-        let lacks_user = |path: &[Text]| {
-            if is_in_container(path) {
-                userless.contains(path[3].as_str())
-            } else {
-                !userless.is_empty()
-            }
+        let lacks_user = |path: &KeyPath| match path.container() {
+            Some(place) => userless.contains(place.name.as_str()),
+            None => !userless.is_empty(),
         };
         let fills = self
             .merge
             .fills
             .iter()
-            .filter(|fill| ends_in(&fill.path, "runAsNonRoot") && lacks_user(&fill.path));
+            .filter(|fill| fill.path.leaf() == "runAsNonRoot" && lacks_user(&fill.path));
         fills
             .map(|fill| ((fill.policy.clone(), fill.path.clone()), REASON.into()))
             .collect()
     }
 
     fn held(&self) -> &'a [Addition] {
-        self.merge.setting.held.map_or(&[], |held| &held.ours)
+        self.merge.inputs.storage.map_or(&[], |held| &held.ours)
     }
 }

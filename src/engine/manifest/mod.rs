@@ -9,8 +9,8 @@ use std::cell::{OnceCell, RefCell};
 
 use crate::json::{Json, Text};
 use crate::k8s::shape;
-use crate::model::Workload;
 use crate::model::path::{self, TEMPLATE};
+use crate::model::{KeyPath, Workload};
 use fields::Fields;
 
 pub struct Manifest<'a> {
@@ -44,7 +44,7 @@ impl<'a> Manifest<'a> {
 
     /// Whether any manifest shows the pod template. `kubectl create` and client-side Helm leave none.
     pub fn is_visible(&self) -> bool {
-        self.sets(&[TEMPLATE.into()])
+        self.sets(&KeyPath::new(&[TEMPLATE]))
     }
 
     /// Whether this request may be an apply. A manifest outlives a replace or an undo by another client.
@@ -66,18 +66,10 @@ impl<'a> Manifest<'a> {
 
     /// Whether the manifest carries the record, as rendered output and exports do. Our fields are then in it too.
     pub fn is_rendered(&self) -> bool {
-        self.sets(
-            &[
-                TEMPLATE,
-                path::METADATA,
-                "annotations",
-                super::record::ANNOTATION,
-            ]
-            .map(Text::from_static_str),
-        )
+        self.sets(&KeyPath::pod_annotation(super::record::ANNOTATION))
     }
 
-    pub fn sets(&self, path: &[Text]) -> bool {
+    pub fn sets(&self, path: &KeyPath) -> bool {
         self.may_set(path)
             && (self.last_applied().has(path)
                 || self.appliers().any(|manager| manager.fields.has(path)))
@@ -86,7 +78,7 @@ impl<'a> Manifest<'a> {
 
     /// Whether this very request applied the atomic list or map around `path`. All that is in it then comes from
     /// the manifest, though `managedFields` does not say so.
-    pub fn applies_whole(&self, path: &[Text]) -> bool {
+    pub fn applies_whole(&self, path: &KeyPath) -> bool {
         if !path.iter().any(|field| shape::is_atomic(field)) || self.applied_fields().is_none() {
             return false;
         }
@@ -100,7 +92,7 @@ impl<'a> Manifest<'a> {
 
     /// Whether an `Update` manager of `old` has just handed `path` over, as when kubectl moves an object to
     /// server-side apply. Such managers own API defaults too, so that shows nothing about the manifest.
-    pub fn inherited(&self, old: &Manifest, path: &[Text]) -> bool {
+    pub fn inherited(&self, old: &Manifest, path: &KeyPath) -> bool {
         let updates = |manifest: &Manifest| {
             manifest
                 .managers()
@@ -111,7 +103,8 @@ impl<'a> Manifest<'a> {
             |m: &Manager| !m.applies && self.managers().iter().all(|now| now.name != m.name);
         // kubectl hands over in a patch of its own, under the name that it applies with.
         let only_hands_over = || {
-            old.managers().iter().any(is_gone) && old.workload.template == self.workload.template
+            old.managers().iter().any(is_gone)
+                && old.workload.template() == self.workload.template()
         };
         !self.last_applied().has(path)
             && (updates(old) && !updates(self) || self.applies_whole(path) && only_hands_over())
@@ -136,7 +129,7 @@ impl<'a> Manifest<'a> {
     }
 
     /// False if the raw text lacks the name of the path's last field.
-    fn may_set(&self, path: &[Text]) -> bool {
+    fn may_set(&self, path: &KeyPath) -> bool {
         let sources = &self.workload.sources;
         let is_plain = |step: &&Text| {
             step.bytes()

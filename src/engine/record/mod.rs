@@ -8,15 +8,19 @@
 //!
 //! A leaf is the digest of the value that we set, followed by `:n` unless its policy is the first in `by`.
 
+mod changes;
 mod codec;
 mod withdraw;
 
 use serde::{Deserialize, Serialize};
 
 use crate::json::{Json, Text};
-use crate::k8s::pod;
+use crate::k8s::pod::{self, ContainerList};
 use crate::k8s::shape::{self, List};
-use crate::model::path::{METADATA, Path, TEMPLATE};
+use crate::model::PolicyId;
+use crate::model::path::{KeyPath, METADATA, TEMPLATE};
+
+pub use changes::{Change, changes};
 pub use withdraw::{Claims, NoClaims, Withdrawal};
 
 pub const ANNOTATION: &str = "fitout.dev/applied";
@@ -28,12 +32,12 @@ const WAS_EMPTY: &str = ".";
 pub struct Record {
     #[serde(rename = "v")]
     version: u32,
-    /// Policy ids, sorted.
+    /// The policies that added something, sorted.
     #[serde(rename = "by")]
-    policies: Vec<Text>,
+    policies: Vec<PolicyId>,
     /// The id of the policy whose blueprint filled the template.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub blueprint: Option<Text>,
+    pub blueprint: Option<PolicyId>,
     #[serde(rename = "set")]
     root: Node,
     /// What one policy added inside another's container.
@@ -48,7 +52,7 @@ enum Node {
         digest: u32,
     },
     WasEmpty,
-    /// Sorted by key.
+    /// The children are sorted by key.
     Branch(Vec<(Text, Node)>),
 }
 
@@ -58,9 +62,9 @@ pub struct Unreadable;
 /// One thing that we added and that is still as we left it.
 #[derive(Clone, Debug)]
 pub struct Addition {
-    pub path: Path,
+    pub path: KeyPath,
     pub value: Json,
-    pub policy: Text,
+    pub policy: PolicyId,
 }
 
 /// The digest as the record keeps it.
@@ -106,8 +110,8 @@ impl Node {
     fn walk(
         &self,
         node: &Json,
-        path: &mut Path,
-        visit: &mut impl FnMut(&[Text], &Json, usize, u32),
+        path: &mut KeyPath,
+        visit: &mut impl FnMut(&KeyPath, &Json, usize, u32),
     ) {
         if let Node::Ours { policy, digest } = self {
             return visit(path, node, *policy, *digest);
@@ -133,7 +137,7 @@ impl Node {
 
 impl Record {
     /// `policies` must be sorted and hold every id that is added later.
-    pub(super) fn new(policies: Vec<Text>, blueprint: Option<Text>) -> Record {
+    pub(super) fn new(policies: Vec<PolicyId>, blueprint: Option<PolicyId>) -> Record {
         Record {
             version: VERSION,
             policies,
@@ -143,7 +147,7 @@ impl Record {
         }
     }
 
-    pub(super) fn add(&mut self, path: &[Text], policy: &Text, digest: u32, is_inner: bool) {
+    pub(super) fn add(&mut self, path: &[Text], policy: &PolicyId, digest: u32, is_inner: bool) {
         let policy = self.policies.binary_search(policy).unwrap_or_default();
 
         let root = if is_inner {
@@ -170,15 +174,15 @@ impl Record {
         text.is_set().then(|| text.text().parse())
     }
 
-    pub fn policies(&self) -> &[Text] {
+    pub fn policies(&self) -> &[PolicyId] {
         &self.policies
     }
 
     /// The names of the containers that we added.
     pub fn containers(&self) -> impl Iterator<Item = &Text> {
-        pod::CONTAINER_LISTS
+        ContainerList::ALL
             .into_iter()
-            .flat_map(|list| self.items(list))
+            .flat_map(|list| self.items(list.field()))
     }
 
     /// The keys of the items that we added to a list of the pod spec.
@@ -197,13 +201,13 @@ impl Record {
         let mut additions = Vec::new();
         self.root.walk(
             editable,
-            &mut Vec::new(),
+            &mut KeyPath::default(),
             &mut |path, value, policy, recorded| {
                 if let Some(policy) = self.policies.get(policy)
-                    && (is_container(path) || digest(value) == recorded)
+                    && (path.is_whole_container() || digest(value) == recorded)
                 {
                     additions.push(Addition {
-                        path: path.to_vec(),
+                        path: path.clone(),
                         value: value.clone(),
                         policy: policy.clone(),
                     });
@@ -234,8 +238,8 @@ impl Record {
     pub fn is_missing_from(&self, incoming: &Json, stored: &Json) -> bool {
         let mut present = std::collections::HashSet::new();
         self.root
-            .walk(incoming, &mut Vec::new(), &mut |path, _, _, _| {
-                present.extend([path.to_vec()])
+            .walk(incoming, &mut KeyPath::default(), &mut |path, _, _, _| {
+                present.extend([path.clone()])
             });
         let names: std::collections::HashSet<_> = pod::containers(incoming.at(&[TEMPLATE, "spec"]))
             .map(|container| container.name())
@@ -244,7 +248,9 @@ impl Record {
             let dropped_whole = path
                 .iter()
                 .any(|field| field == METADATA || shape::is_atomic(field));
-            let container_gone = is_in_container(path) && !names.contains(path[3].as_str());
+            let container_gone = path
+                .container_field()
+                .is_some_and(|(name, _)| !names.contains(name.as_str()));
             !present.contains(path) && !dropped_whole && !container_gone
         })
     }
@@ -256,14 +262,4 @@ pub fn additions(editable: &Json) -> Vec<Addition> {
     record
         .map(|record| record.additions(editable))
         .unwrap_or_default()
-}
-
-/// Whether the path leads to a field of a container.
-pub fn is_in_container(path: &[Text]) -> bool {
-    path.len() > 4 && is_container(&path[..4])
-}
-
-/// Whether the path is that of a whole container.
-pub fn is_container(path: &[Text]) -> bool {
-    matches!(path, [_, _, list, _] if shape::is_container_list(list))
 }

@@ -1,25 +1,37 @@
-//! Taking our additions out again, which leaves the author's part.
+//! Taking our additions out again, which leaves the author's part (promise 6).
+//!
+//! The record is a tree of the same shape as the editable, so the two are walked together. At each leaf of the
+//! record there are three cases:
+//!
+//! - The value still has the recorded digest, and the author has not claimed it. It is ours, and goes.
+//! - It has another digest. The author has changed it, so it stays (promise 1). If their client merged their
+//!   value onto ours, the remains of ours are cut out of it.
+//! - It is a whole container. That is ours whatever was done to it, unless the author claims it.
+//!
+//! A parent that only our additions had filled goes with them, unless the author had written it empty.
 
-use super::{Node, Record, WAS_EMPTY, digest, is_container};
+use std::collections::BTreeMap;
+
+use super::{Node, Record, WAS_EMPTY, digest};
 use crate::json::{Json, MemberIndex, Text};
 use crate::k8s::api_defaults;
 use crate::k8s::shape::{self, List};
-use crate::model::path::{self, Path};
+use crate::model::path::KeyPath;
 
 /// What a request shows about who set a recorded field. Without any, the record alone decides.
 pub trait Claims {
     /// The author has taken the field over, whatever its value.
-    fn takes(&self, _path: &[Text]) -> bool {
+    fn takes(&self, _path: &KeyPath) -> bool {
         false
     }
 
     /// The author's own manifest has the field.
-    fn declares(&self, _path: &[Text]) -> bool {
+    fn declares(&self, _path: &KeyPath) -> bool {
         false
     }
 
     /// The field is at its API default only because a client left it out.
-    fn is_unset(&self, _path: &[Text]) -> bool {
+    fn is_unset(&self, _path: &KeyPath) -> bool {
         false
     }
 }
@@ -32,7 +44,7 @@ pub struct Withdrawal<'a> {
     claims: &'a dyn Claims,
     /// The stored editable, which has our values where a client merged the author's onto them.
     stored: &'a Json,
-    path: Path,
+    path: KeyPath,
     /// The containers of ours that somebody had edited.
     pub edited: Vec<Text>,
 }
@@ -42,7 +54,7 @@ impl<'a> Withdrawal<'a> {
         Self {
             claims,
             stored,
-            path: Vec::with_capacity(8),
+            path: KeyPath::new(&[]),
             edited: Vec::new(),
         }
     }
@@ -72,29 +84,32 @@ impl<'a> Withdrawal<'a> {
         {
             self.items(list, recorded, node.items_mut());
         }
-        node.is_empty()
-            && recorded.child(WAS_EMPTY).is_none()
-            && !api_defaults::is_always_stored(&self.path)
+        node.is_empty() && recorded.child(WAS_EMPTY).is_none() && !self.path.is_always_stored()
     }
 
     fn items(&mut self, list: List, recorded: &Node, items: &mut Vec<Json>) {
-        let named = |(index, item)| Some((index, recorded.child(&list.key(item))?));
-        let mut named: Vec<(usize, &Node)> = items.iter().enumerate().filter_map(named).collect();
-        named.sort_by_key(|(_, child)| std::ptr::from_ref(*child));
+        let mut by_key: BTreeMap<Text, (&Node, Vec<usize>)> = BTreeMap::new();
+        for (index, item) in items.iter().enumerate() {
+            let key = list.key(item);
+            if let Some(child) = recorded.child(&key) {
+                by_key
+                    .entry(key.into())
+                    .or_insert((child, Vec::new()))
+                    .1
+                    .push(index);
+            }
+        }
         let mut going = Vec::new();
-        for group in named.chunk_by(|(_, a), (_, b)| std::ptr::eq(*a, *b)) {
-            if let [(index, child)] = group {
-                let key = list.key(&items[*index]).into();
+        for (key, (child, indexes)) in by_key {
+            if let [index] = indexes[..] {
+                if self.child(key, child, &mut items[index], &Json::Null) {
+                    going.push(index);
+                }
+            } else if let Node::Ours { digest: ours, .. } = child {
+                // Several items have this key, so the client told the author's from ours and merged nothing.
                 going.extend(
-                    self.child(key, child, &mut items[*index], &Json::Null)
-                        .then_some(*index),
-                );
-            } else if let Node::Ours { digest: ours, .. } = group[0].1 {
-                // The client told the author's item from ours, so it merged nothing and claims nothing of ours.
-                going.extend(
-                    group
-                        .iter()
-                        .map(|(index, _)| *index)
+                    indexes
+                        .into_iter()
                         .find(|index| digest(&items[*index]) == *ours),
                 );
             }
@@ -120,17 +135,17 @@ impl<'a> Withdrawal<'a> {
     }
 
     fn leaf(&mut self, recorded: u32, value: &mut Json, image: &Json) -> bool {
-        let field = &self.path[self.path.len() - 1];
+        let field = self.path.leaf();
         // The digest overlooks a zero, which an author may have added on purpose.
         let gained_zero = || {
-            let ours = path::find(self.stored, &self.path);
+            let ours = self.path.find(self.stored);
             ours != value && digest(ours) == recorded
         };
         let unchanged = digest(value) == recorded && !(has_zero(value) && gained_zero());
-        let container = is_container(&self.path);
+        let container = self.path.is_whole_container();
         if (unchanged || container) && !self.claims.takes(&self.path) {
             if !unchanged {
-                self.edited.push(field.clone());
+                self.edited.push(field.into());
             }
             return true;
         }
@@ -138,10 +153,9 @@ impl<'a> Withdrawal<'a> {
             return self.claims.is_unset(&self.path);
         }
         if value.is_object() {
-            let ours = path::find(self.stored, &self.path);
+            let ours = self.path.find(self.stored);
             if digest(ours) == recorded {
-                let is_item = path::ends_in_item(&self.path);
-                let field = self.path[self.path.len() - 1 - usize::from(is_item)].clone();
+                let field = Text::from(self.path.list().unwrap_or(field));
                 if self.claims.declares(&self.path) {
                     self.remove_undeclared(value, ours);
                 }
@@ -213,5 +227,65 @@ fn remove_rival(field: &str, value: &mut Json, ours: &Json) {
     }
     if field == "env" && value.get("valueFrom").is_object() {
         remove_rival("valueFrom", value.entry("valueFrom"), ours.get("valueFrom"));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::draft::testing::{build, tree};
+
+    const AUTHOR: &str =
+        "{containers: [{name: app, securityContext: {}}], tolerations: [{key: own}]}";
+    const WANT: &str = "{hostname: a, tolerations: [{key: ours}], containers: [{name: side, image: 'a:1'}, \
+                        {name: app, securityContext: {runAsUser: 1}, env: [{name: A, value: b}]}]}";
+
+    /// The author's pod spec after `edit`, and the containers of ours that it touched.
+    fn withdrawn(edit: impl FnOnce(&mut Json)) -> (Json, Vec<Text>) {
+        let stored = build(AUTHOR, &[WANT]);
+        let record = Record::read(stored.get("template")).unwrap().unwrap();
+        let mut editable = stored.clone();
+        edit(editable.entry_at(&["template", "spec"]));
+        let mut withdrawal = Withdrawal::new(&NoClaims, &stored);
+        withdrawal.run(&record, &mut editable);
+        (
+            editable.at(&["template", "spec"]).clone(),
+            withdrawal.edited,
+        )
+    }
+
+    #[test]
+    fn withdrawing_gives_back_exactly_what_the_author_wrote() {
+        assert_eq!(withdrawn(|_| {}), (tree(AUTHOR), Vec::new()));
+    }
+
+    #[test]
+    fn a_changed_value_is_the_authors() {
+        assert_eq!(
+            withdrawn(|pod| pod.set("hostname", "own"))
+                .0
+                .get("hostname")
+                .text(),
+            "own"
+        );
+    }
+
+    #[test]
+    fn an_edited_container_is_still_ours() {
+        let edit = |pod: &mut Json| pod.entry("containers").items_mut()[1].set("image", "b:2");
+        assert_eq!(withdrawn(edit), (tree(AUTHOR), vec!["side".into()]));
+    }
+
+    #[test]
+    fn of_two_items_with_one_key_only_ours_goes() {
+        let edit = |pod: &mut Json| {
+            pod.entry("tolerations")
+                .items_mut()
+                .insert(0, tree("{key: ours, value: x}"))
+        };
+        assert_eq!(
+            *withdrawn(edit).0.get("tolerations"),
+            tree("[{key: ours, value: x}, {key: own}]")
+        );
     }
 }

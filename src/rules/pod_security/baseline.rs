@@ -1,6 +1,6 @@
 //! The baseline level.
 
-use super::{Check, Place, Pod, Report};
+use super::{Check, Findings, Place, Pod};
 use crate::json::Json;
 use crate::k8s::pod::APPARMOR_ANNOTATION;
 
@@ -66,29 +66,29 @@ fn is_listed(list: &[(&str, u32)], name: &Json, pod: &Pod) -> bool {
         .any(|&(listed, since)| listed == name.text() && pod.version >= since)
 }
 
-fn forbid_true(flag: &Place, report: &mut Report) {
+fn forbid_true(flag: &Place, report: &mut Findings) {
     if flag.is_true() {
         report.forbid(flag, "remove the field");
     }
 }
 
-fn forbid_any(place: &Place, report: &mut Report) {
+fn forbid_any(place: &Place, report: &mut Findings) {
     if !place.is_zero() {
         report.forbid(place, "remove the field");
     }
 }
 
-fn privileged(pod: &Pod, report: &mut Report) {
+fn privileged(pod: &Pod, report: &mut Findings) {
     pod.for_container_field("privileged", |flag| forbid_true(flag, report));
 }
 
-fn host_namespaces(pod: &Pod, report: &mut Report) {
+fn host_namespaces(pod: &Pod, report: &mut Findings) {
     for field in ["hostNetwork", "hostPID", "hostIPC"] {
         forbid_true(&pod.spec.child(field), report);
     }
 }
 
-fn host_path_volumes(pod: &Pod, report: &mut Report) {
+fn host_path_volumes(pod: &Pod, report: &mut Findings) {
     for volume in pod
         .spec
         .child("volumes")
@@ -102,7 +102,7 @@ fn host_path_volumes(pod: &Pod, report: &mut Report) {
     }
 }
 
-fn host_ports(pod: &Pod, report: &mut Report) {
+fn host_ports(pod: &Pod, report: &mut Findings) {
     pod.spec.for_containers(|container| {
         for port in container
             .child("ports")
@@ -117,7 +117,7 @@ fn host_ports(pod: &Pod, report: &mut Report) {
     });
 }
 
-fn host_probes(pod: &Pod, report: &mut Report) {
+fn host_probes(pod: &Pod, report: &mut Findings) {
     const HANDLERS: [&[&str]; 5] = [
         &["livenessProbe"],
         &["readinessProbe"],
@@ -139,7 +139,7 @@ fn host_probes(pod: &Pod, report: &mut Report) {
     }
 }
 
-fn windows_host_process(pod: &Pod, report: &mut Report) {
+fn windows_host_process(pod: &Pod, report: &mut Findings) {
     pod.for_field("windowsOptions", |options| {
         forbid_true(&options.child("hostProcess"), report)
     });
@@ -149,17 +149,17 @@ pub(super) fn allows_capability(name: &Json) -> bool {
     CAPABILITIES.contains(&name.text())
 }
 
-fn capabilities(pod: &Pod, report: &mut Report) {
+fn capabilities(pod: &Pod, report: &mut Findings) {
     pod.forbid_added_capabilities(report, |name| !allows_capability(name));
 }
 
-fn proc_mount(pod: &Pod, report: &mut Report) {
+fn proc_mount(pod: &Pod, report: &mut Findings) {
     if !pod.is_in_user_namespace() {
         pod.forbid_unmasked_proc(report);
     }
 }
 
-fn forbid_unconfined(pod: &Pod, field: &str, report: &mut Report) {
+fn forbid_unconfined(pod: &Pod, field: &str, report: &mut Findings) {
     pod.for_field(field, |profile| {
         if !matches!(profile.get("type").text(), "RuntimeDefault" | "Localhost") {
             report.forbid(&profile.child("type"), "use RuntimeDefault or Localhost");
@@ -167,7 +167,7 @@ fn forbid_unconfined(pod: &Pod, field: &str, report: &mut Report) {
     });
 }
 
-fn app_armor(pod: &Pod, report: &mut Report) {
+fn app_armor(pod: &Pod, report: &mut Findings) {
     forbid_unconfined(pod, "appArmorProfile", report);
     for (key, profile) in pod
         .template
@@ -182,11 +182,11 @@ fn app_armor(pod: &Pod, report: &mut Report) {
     }
 }
 
-fn seccomp(pod: &Pod, report: &mut Report) {
+fn seccomp(pod: &Pod, report: &mut Findings) {
     forbid_unconfined(pod, "seccompProfile", report);
 }
 
-fn se_linux(pod: &Pod, report: &mut Report) {
+fn se_linux(pod: &Pod, report: &mut Findings) {
     pod.for_field("seLinuxOptions", |options| {
         if !is_listed(&SE_LINUX_TYPES, options.get("type"), pod) {
             report.forbid(
@@ -199,7 +199,7 @@ fn se_linux(pod: &Pod, report: &mut Report) {
     });
 }
 
-fn sysctls(pod: &Pod, report: &mut Report) {
+fn sysctls(pod: &Pod, report: &mut Findings) {
     for sysctl in pod.spec.below(&["securityContext", "sysctls"]).each_item() {
         if !is_listed(&SYSCTLS, sysctl.get("name"), pod) {
             // The whole item is the offending value: setting it to something else is a new violation.

@@ -11,7 +11,7 @@ use std::ops::RangeInclusive;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Inspection, Place, Report, Rule};
+use super::{Findings, Inspection, Place, Rule};
 use crate::json::Json;
 use crate::k8s::Invalid;
 
@@ -43,7 +43,7 @@ struct Pod<'a> {
     version: u32,
 }
 
-type Check = (&'static str, fn(&Pod, &mut Report));
+type Check = (&'static str, fn(&Pod, &mut Findings));
 
 pub(super) fn compile(settings: Option<&PodSecurity>) -> Result<Vec<Rule>, Invalid> {
     let version = match settings.and_then(|settings| settings.version.as_deref()) {
@@ -117,7 +117,11 @@ impl Pod<'_> {
         }
     }
 
-    fn forbid_added_capabilities(&self, report: &mut Report, is_forbidden: impl Fn(&Json) -> bool) {
+    fn forbid_added_capabilities(
+        &self,
+        report: &mut Findings,
+        is_forbidden: impl Fn(&Json) -> bool,
+    ) {
         self.for_container_field("capabilities", |capabilities| {
             for name in capabilities
                 .child("add")
@@ -129,7 +133,7 @@ impl Pod<'_> {
         });
     }
 
-    fn forbid_unmasked_proc(&self, report: &mut Report) {
+    fn forbid_unmasked_proc(&self, report: &mut Findings) {
         self.for_container_field("procMount", |mount| {
             if mount.is_set() && mount.text() != "Default" {
                 report.forbid(mount, "remove the field");

@@ -1,6 +1,6 @@
 //! What the restricted level demands beyond baseline.
 
-use super::{Check, Pod, Report, baseline};
+use super::{Check, Findings, Pod, baseline};
 
 pub(super) const CHECKS: &[Check] = &[
     ("podSecurity.runAsNonRoot", run_as_non_root),
@@ -24,7 +24,7 @@ const VOLUME_SOURCES: [&str; 9] = [
     "secret",
 ];
 
-fn run_as_non_root(pod: &Pod, report: &mut Report) {
+fn run_as_non_root(pod: &Pod, report: &mut Findings) {
     if !pod.is_in_user_namespace() {
         pod.for_field("runAsNonRoot", |flag| {
             if !flag.is_true() {
@@ -37,7 +37,7 @@ fn run_as_non_root(pod: &Pod, report: &mut Report) {
     }
 }
 
-fn run_as_user(pod: &Pod, report: &mut Report) {
+fn run_as_user(pod: &Pod, report: &mut Findings) {
     if !pod.is_in_user_namespace() {
         pod.for_field("runAsUser", |user| {
             if user.as_i64() == Some(0) {
@@ -47,7 +47,7 @@ fn run_as_user(pod: &Pod, report: &mut Report) {
     }
 }
 
-fn privilege_escalation(pod: &Pod, report: &mut Report) {
+fn privilege_escalation(pod: &Pod, report: &mut Findings) {
     if !pod.is_windows() {
         pod.for_container_field("allowPrivilegeEscalation", |flag| {
             if !flag.is_false() {
@@ -57,7 +57,7 @@ fn privilege_escalation(pod: &Pod, report: &mut Report) {
     }
 }
 
-fn capabilities(pod: &Pod, report: &mut Report) {
+fn capabilities(pod: &Pod, report: &mut Findings) {
     if !pod.is_windows() {
         pod.for_container_field("capabilities", |capabilities| {
             if capabilities
@@ -75,7 +75,7 @@ fn capabilities(pod: &Pod, report: &mut Report) {
     }
 }
 
-fn seccomp(pod: &Pod, report: &mut Report) {
+fn seccomp(pod: &Pod, report: &mut Findings) {
     if !pod.is_windows() {
         pod.for_missing_field("seccompProfile", |profile| {
             report.require(
@@ -87,13 +87,13 @@ fn seccomp(pod: &Pod, report: &mut Report) {
     }
 }
 
-fn proc_mount(pod: &Pod, report: &mut Report) {
+fn proc_mount(pod: &Pod, report: &mut Findings) {
     if pod.is_in_user_namespace() {
         pod.forbid_unmasked_proc(report);
     }
 }
 
-fn volumes(pod: &Pod, report: &mut Report) {
+fn volumes(pod: &Pod, report: &mut Findings) {
     for volume in pod.spec.child("volumes").each_item() {
         for (kind, source) in volume.each_member() {
             if source.is_set()

@@ -10,7 +10,7 @@ use tracing::Event;
 use tracing::field::{Field, Visit};
 
 use super::Format;
-use crate::admission::wire::printable;
+use crate::json::printable;
 
 struct Line {
     format: Format,

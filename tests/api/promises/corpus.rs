@@ -28,7 +28,9 @@ fn authors_values(bare: &Json, manifest: &Json) -> Json {
     forget(values.entry("spec"), written);
     for container in pod::containers(written) {
         forget(
-            &mut values.entry_at(&["spec", container.list]).items_mut()[container.index],
+            &mut values
+                .entry_at(&["spec", container.list.field()])
+                .items_mut()[container.index],
             container.json,
         );
     }

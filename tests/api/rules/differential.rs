@@ -378,7 +378,7 @@ fn corpus_workloads_pass_restricted_with_its_defaults_unless_they_ask_for_what_i
             || plain
                 .violations
                 .iter()
-                .any(|violation| violation.message.contains("is forbidden"));
+                .any(|violation| violation.message().contains("is forbidden"));
         // The profile leaves Windows pods alone.
         let is_windows = pod::is_windows(&workload["spec"]["template"]["spec"].clone().into());
         windows += usize::from(is_windows && !asks);

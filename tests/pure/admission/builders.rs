@@ -2,7 +2,7 @@
 
 use fitout::json::Json;
 use fitout::model::Kind;
-use fitout::model::facts::Facts;
+use fitout::model::facts::{NoCluster, Surroundings};
 
 use super::review::*;
 
@@ -217,16 +217,11 @@ fn s10_s11_jvm_sets_the_heap_in_bytes_and_resources_to_match() {
     );
 }
 
-struct InCluster;
-
-impl Facts for InCluster {
-    fn now(&self) -> jiff::Timestamp {
-        jiff::Timestamp::UNIX_EPOCH
-    }
-
-    fn api_server(&self) -> Option<&str> {
-        Some("10.96.0.1")
-    }
+fn in_cluster() -> NoCluster {
+    NoCluster(Surroundings {
+        api_server: Some("10.96.0.1".into()),
+        ..Surroundings::default()
+    })
 }
 
 #[test]
@@ -234,7 +229,7 @@ fn k7_k8_kq7_proxy_variables_agree_in_both_cases_and_spare_the_cluster() {
     let policy = defaults(
         "{proxy: {https: ' http://u:p$(X)@proxy:3128 ', noProxy: [.corp, ' db , .corp', localhost]}}",
     );
-    let answer = send(&policy, &plain(), None, &InCluster);
+    let answer = send(&policy, &plain(), None, &in_cluster());
     let app = answer.container("app");
     assert_eq!(
         names(app.get("env")),
@@ -376,7 +371,7 @@ fn a_sidecar_on_a_job_is_native_and_a_cron_jobs_job_is_left_alone() {
         "{match: {kinds: [Job, CronJob]}, defaults: {sidecars: [{name: side, image: 's:1'}]}}",
     )]);
     let [job, cron_job] =
-        [Kind::Job, Kind::CronJob].map(|kind| workload(kind, yaml("{containers: [{name: app}]}")));
+        [Kind::JOB, Kind::CRON_JOB].map(|kind| workload(kind, yaml("{containers: [{name: app}]}")));
     for object in [&job, &cron_job] {
         assert_eq!(
             create(&policy, object)

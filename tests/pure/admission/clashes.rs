@@ -246,7 +246,7 @@ fn a_seccomp_profile_stands_back_from_the_old_annotation() {
 #[test]
 fn a_volume_stands_back_from_a_claim_template_of_its_name() {
     let object = with(
-        &workload(Kind::StatefulSet, yaml("{containers: [{name: app}]}")),
+        &workload(Kind::STATEFUL_SET, yaml("{containers: [{name: app}]}")),
         "spec volumeClaimTemplates",
         "[{metadata: {name: data}}]",
     );

@@ -56,7 +56,7 @@ impl Generator {
             "initContainers" => self.containers(&["init", "migrate"], 0),
         };
         workload(
-            Kind::Deployment,
+            Kind::DEPLOYMENT,
             Self::combine(&mut self.rng, base, &self.pod_fields, 4),
         )
     }

@@ -45,11 +45,11 @@ fn each_term_of_match_selects_and_excludes() {
         (
             "{}",
             &plain(),
-            &workload(Kind::DaemonSet, yaml("{containers: [{name: a}]}")),
+            &workload(Kind::DAEMON_SET, yaml("{containers: [{name: a}]}")),
         ),
         (
             "{kinds: [StatefulSet]}",
-            &workload(Kind::StatefulSet, yaml("{containers: [{name: a}]}")),
+            &workload(Kind::STATEFUL_SET, yaml("{containers: [{name: a}]}")),
             &plain(),
         ),
         (

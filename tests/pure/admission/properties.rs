@@ -111,7 +111,7 @@ fn a_patch_between_any_two_templates_applies() {
             |object: &Json| fitout::object! {"template" => object.at(&["spec", "template"])};
         let (before, after) = (editable(from), editable(&to));
         let operations =
-            serde_json::to_value(patch::between(Kind::Deployment, &before, &after)).unwrap();
+            serde_json::to_value(patch::between(Kind::DEPLOYMENT, &before, &after)).unwrap();
         let mut patched = from.to_value();
         json_patch::patch(
             &mut patched,

@@ -7,12 +7,12 @@ use fitout::admission::wire::{self, Review, Subject};
 use fitout::admission::{Phase, decide};
 use fitout::json::Json;
 use fitout::model::Kind;
-use fitout::model::facts::{Facts, Offline};
+use fitout::model::facts::{FactSource, NoCluster};
 use fitout::object;
 use fitout::policy::{Policy, PolicySet};
 pub use support::trees::*;
 
-pub const OFFLINE: Offline = Offline(jiff::Timestamp::UNIX_EPOCH);
+pub const OFFLINE: NoCluster = NoCluster::at(jiff::Timestamp::UNIX_EPOCH);
 
 /// A name such as `shop/local` makes a namespaced policy.
 pub fn policy_document(name: &str, spec: Json) -> Json {
@@ -56,7 +56,7 @@ pub fn workload(kind: Kind, pod: Json) -> Json {
 }
 
 pub fn deployment(pod: &str) -> Json {
-    workload(Kind::Deployment, yaml(pod))
+    workload(Kind::DEPLOYMENT, yaml(pod))
 }
 
 pub fn plain() -> Json {
@@ -83,7 +83,12 @@ pub struct Answer {
     pub object: Json,
 }
 
-pub fn send(policies: &PolicySet, object: &Json, old: Option<&Json>, facts: &dyn Facts) -> Answer {
+pub fn send(
+    policies: &PolicySet,
+    object: &Json,
+    old: Option<&Json>,
+    facts: &dyn FactSource,
+) -> Answer {
     send_as("", policies, object, old, facts)
 }
 
@@ -93,7 +98,7 @@ pub fn send_as(
     policies: &PolicySet,
     object: &Json,
     old: Option<&Json>,
-    facts: &dyn Facts,
+    facts: &dyn FactSource,
 ) -> Answer {
     let mut body = body(object, old);
     body.entry("request")

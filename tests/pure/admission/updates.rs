@@ -1,10 +1,11 @@
 //! Updates: what stays, what is withdrawn, and what stored data holds in place.
 
+use std::sync::LazyLock;
+
 use fitout::engine::record::Record;
-use fitout::json::{Json, Text};
-use fitout::k8s::references::Reference;
+use fitout::json::Json;
 use fitout::model::Kind;
-use fitout::model::facts::{Facts, Need};
+use fitout::model::facts::{Fact, FactSource, Need, Surroundings};
 use fitout::policy::PolicySet;
 
 use super::review::*;
@@ -19,7 +20,7 @@ fn version(number: u32) -> PolicySet {
 
 fn with_storage(pod: &str) -> Json {
     with(
-        &workload(Kind::StatefulSet, yaml(pod)),
+        &workload(Kind::STATEFUL_SET, yaml(pod)),
         "spec volumeClaimTemplates",
         "[{metadata: {name: data}}]",
     )
@@ -111,7 +112,7 @@ fn a_workload_that_is_being_deleted_and_a_job_keep_their_templates() {
         "jobs",
         "{match: {kinds: [Job], onRequest: true}, defaults: {security: {}}}",
     )]);
-    let job = workload(Kind::Job, yaml("{containers: [{name: app}]}"));
+    let job = workload(Kind::JOB, yaml("{containers: [{name: app}]}"));
     assert!(
         update(
             &policy,
@@ -407,21 +408,21 @@ fn the_released_record_format_is_read_and_written_unchanged() {
 /// Content by name; any other object is missing.
 struct Contents(&'static [(&'static str, &'static str)]);
 
-impl Facts for Contents {
-    fn now(&self) -> jiff::Timestamp {
-        jiff::Timestamp::UNIX_EPOCH
+impl FactSource for Contents {
+    fn surroundings(&self) -> &Surroundings {
+        static TRACKING: LazyLock<Surroundings> = LazyLock::new(|| Surroundings {
+            tracks_content: true,
+            ..Surroundings::default()
+        });
+        &TRACKING
     }
 
-    fn tracks_content(&self) -> bool {
-        true
-    }
-
-    fn content_digest(&self, _: &str, reference: &Reference) -> Result<Option<Text>, Need> {
-        Ok(self
-            .0
-            .iter()
-            .find(|(name, _)| reference.name == *name)
-            .map(|(_, digest)| (*digest).into()))
+    fn known(&self, namespace: &str, need: &Need) -> Option<Fact> {
+        let Need::Content(reference) = need else {
+            return Some(need.unasked(namespace));
+        };
+        let found = self.0.iter().find(|(name, _)| reference.name == *name);
+        Some(Fact::Content(found.map(|(_, digest)| (*digest).into())))
     }
 }
 

@@ -169,7 +169,7 @@ fn the_manifests_sources_are_read_exactly_whatever_they_hold_and_wherever_their_
                 };
                 let expected = format!(
                     "{:?}",
-                    fitout::model::Workload::stored(fitout::model::Kind::Deployment, &object)
+                    fitout::model::Workload::stored(fitout::model::Kind::DEPLOYMENT, &object)
                 );
                 assert_eq!(
                     [request.object, request.old.unwrap()].map(|read| format!("{read:?}")),
@@ -212,7 +212,7 @@ fn other_kinds_subresources_and_deletions_are_not_ours() {
 fn warnings_fit_the_api_servers_limits_and_hold_no_control_character() {
     let container = |index: usize| fitout::object! {"name" => format!("a\n{}{index}", "é".repeat(index * 5)), "securityContext" => yaml("{runAsUser: 0}")};
     let object = workload(
-        fitout::model::Kind::Deployment,
+        fitout::model::Kind::DEPLOYMENT,
         fitout::object! {"containers" => (0..60).map(container).collect::<Json>()},
     );
     let answer = create(&defaults("{security: {}}"), &object);

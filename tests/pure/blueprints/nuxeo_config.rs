@@ -1,7 +1,8 @@
 //! What configures Nuxeo: variables, key stores, packages, contributions, backing services and nuxeo.conf.
 
-use fitout::model::facts::{Facts, Need, Presence};
+use fitout::model::facts::{Fact, Need, Presence};
 use support::blueprints::*;
+use support::facts::Given;
 
 const CONTRIBUTIONS: &str = "/etc/nuxeo/nuxeo-operator-config";
 
@@ -13,19 +14,9 @@ fn projecting(kind: &str, projections: &str) -> Doc {
 
 #[test]
 fn n8_nq8_a_missing_pki_secret_is_told_from_one_that_cannot_be_read() {
-    struct Secrets(Presence);
-    impl Facts for Secrets {
-        fn now(&self) -> jiff::Timestamp {
-            OFFLINE.0
-        }
-
-        fn secret(&self, namespace: &str, name: &str) -> Result<Presence, Need> {
-            assert_eq!((namespace, name), (NAMESPACE, "pki"));
-            Ok(self.0.clone())
-        }
-    }
+    let secrets = |presence| Given::of([(Need::Secret("pki".into()), Fact::Secret(presence))]);
     let doc = nuxeo("").config("jvmPKISecret: pki");
-    let given = |presence| admit(vec![doc.policy()], &doc.stub(), None, &Secrets(presence));
+    let given = |presence| admit(vec![doc.policy()], &doc.stub(), None, &secrets(presence));
     assert_eq!(
         given(Presence::Missing).violations,
         [

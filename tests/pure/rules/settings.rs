@@ -142,7 +142,7 @@ fn a_registry_matches_whole_hosts_and_path_segments() {
     let volume =
         with_pod(json!({"volumes": [{"name": "data", "image": {"reference": "evil.org/data:1"}}]}));
     assert_eq!(
-        judge.create(&volume).violations[0].field,
+        judge.create(&volume).violations[0].field.to_string(),
         "spec.template.spec.volumes[0].image.reference"
     );
 }
@@ -191,7 +191,7 @@ fn what_is_required_is_asked_of_each_container_that_can_have_it() {
             .create(object)
             .violations
             .iter()
-            .map(|violation| violation.field.replace("spec.template.", ""))
+            .map(|violation| violation.field.to_string().replace("spec.template.", ""))
             .collect()
     };
     assert_eq!(
@@ -226,7 +226,9 @@ fn warn_mode_denies_nothing() {
     let verdict = judge.create(&with_pod(json!({"hostIPC": true})));
     assert!(verdict.is_allowed());
     assert!(
-        verdict.warnings[0].ends_with("(podSecurity.hostNamespaces); remove the field (Warn mode)"),
+        verdict.warnings[0]
+            .to_string()
+            .ends_with("(podSecurity.hostNamespaces); remove the field (Warn mode)"),
         "{verdict:?}"
     );
 }

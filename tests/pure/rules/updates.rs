@@ -23,7 +23,7 @@ fn an_old_violation_stays_a_warning_when_its_container_moves_or_changes() {
     );
     assert!(verdict.is_allowed());
     assert_eq!(
-        verdict.warnings,
+        Vec::from_iter(verdict.warnings.iter().map(ToString::to_string)),
         [
             r#"spec.template.spec.containers[1].securityContext.privileged: true is forbidden in container "a" by policy platform (podSecurity.privileged); remove the field (existing)"#,
         ]
@@ -83,7 +83,7 @@ fn an_old_violation_shelters_no_other_container_field_or_value() {
             .update(&old, &new)
             .violations
             .into_iter()
-            .map(|violation| violation.field)
+            .map(|violation| violation.field.to_string())
             .collect();
         assert_eq!(fields, [format!("spec.template.spec.{field}")]);
     }
@@ -131,7 +131,7 @@ fn one_missing_thing_shelters_no_other() {
             r#"spec.template.spec.containers: a container named "app" is required by policy platform (require.containers); add it"#,
         ]
     );
-    assert_eq!(verdict.tolerated.len(), 2);
+    assert_eq!(verdict.tolerated().count(), 2);
 }
 
 #[test]

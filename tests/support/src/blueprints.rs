@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use fitout::admission::{Request, mutate};
+use fitout::admission::Request;
 use fitout::blueprints::companion::Companion;
 use fitout::json::Json;
 use fitout::k8s::pod;
-use fitout::model::facts::{Facts, Offline};
+use fitout::model::facts::{FactSource, NoCluster};
 use fitout::model::{Kind, Workload, write_editable};
 use fitout::object;
 use fitout::policy::{Policy, PolicySet};
@@ -16,7 +16,7 @@ pub use crate::trees::*;
 
 pub const EXAMPLES: [&str; 3] = ["minio", "nuxeo", "stargate"];
 pub const NAMESPACE: &str = "shop";
-pub const OFFLINE: Offline = Offline(jiff::Timestamp::UNIX_EPOCH);
+pub const OFFLINE: NoCluster = NoCluster::at(jiff::Timestamp::UNIX_EPOCH);
 pub const CLAIM: &str = "{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}";
 
 pub fn example(name: &str, file: &str) -> String {
@@ -189,7 +189,7 @@ pub fn admit(
     policies: Vec<Policy>,
     stub: &Json,
     old: Option<&Json>,
-    facts: &dyn Facts,
+    facts: &dyn FactSource,
 ) -> Admitted {
     let (policies, kind) = (
         PolicySet::new(policies.into_iter().map(Arc::new)),
@@ -201,7 +201,8 @@ pub fn admit(
             old: old.map(|old| Workload::stored(kind, old)),
             ..create
         };
-        mutate(&request, &policies, facts).expect("all facts are known")
+        fitout::admission::decide(fitout::admission::Phase::Mutate, &request, &policies, facts)
+            .expect("all facts are known")
     };
     let (verdict, mut object) = (decide(stub, old), stub.clone());
     if let Some(admitted) = &verdict.admitted {
@@ -211,7 +212,7 @@ pub fn admit(
     let violations = verdict.violations.iter().map(ToString::to_string).collect();
     Admitted {
         object,
-        warnings: verdict.warnings,
+        warnings: verdict.warnings.iter().map(ToString::to_string).collect(),
         violations,
     }
 }

@@ -5,10 +5,12 @@ pub mod chart;
 mod clients;
 pub mod commands;
 mod control_plane;
+pub mod facts;
 mod http;
 mod process;
 pub mod rules;
 mod serve;
+mod site;
 pub mod trees;
 mod webhooks;
 
@@ -22,6 +24,7 @@ pub use control_plane::ControlPlane;
 pub use http::{Client, Response};
 pub use process::{Process, Scratch};
 pub use serve::{Fitout, review};
+pub use site::LiveSite;
 pub use webhooks::Registration;
 
 /// The root of the repository.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use fitout::admission::wire::{Review, Subject};
 use fitout::admission::{Phase, Verdict, decide};
 use fitout::json::Json;
-use fitout::model::facts::Offline;
+use fitout::model::facts::NoCluster;
 use fitout::model::{Kind, write_editable};
 use fitout::policy::{Policy, PolicySet};
 use serde_json::{Value, json};
@@ -42,7 +42,7 @@ impl Judge {
             phase,
             &request,
             &self.0,
-            &Offline(NOW.parse().expect("a time")),
+            &NoCluster::at(NOW.parse().expect("a time")),
         )
         .expect("no fact is needed")
     }

@@ -1,6 +1,6 @@
 //! Whether a workload's pods are all new and available, by its controller's own account.
 
-use crate::cli::input::live::Stored;
+use crate::cli::input::live::StoredWorkload;
 use crate::json::Json;
 use crate::model::Kind;
 
@@ -17,26 +17,26 @@ fn number(parent: &Json, key: &str) -> i64 {
 }
 
 /// How many pods a restart has to bring up.
-pub fn pods(stored: &Stored) -> i64 {
+pub fn pods(stored: &StoredWorkload) -> i64 {
     match stored.kind {
-        Kind::Deployment | Kind::StatefulSet => number(stored.object.get("spec"), "replicas"),
-        Kind::DaemonSet => number(stored.object.get("status"), "desiredNumberScheduled"),
-        Kind::CronJob | Kind::Job => 0,
+        Kind::DEPLOYMENT | Kind::STATEFUL_SET => number(stored.object.get("spec"), "replicas"),
+        Kind::DAEMON_SET => number(stored.object.get("status"), "desiredNumberScheduled"),
+        _ => 0,
     }
 }
 
-pub fn of(stored: &Stored) -> Health {
+pub fn of(stored: &StoredWorkload) -> Health {
     let (spec, status) = (stored.object.get("spec"), stored.object.get("status"));
     let (updated, available, all) = match stored.kind {
-        Kind::CronJob | Kind::Job => return Health::Healthy,
-        Kind::Deployment | Kind::StatefulSet => {
+        Kind::DEPLOYMENT | Kind::STATEFUL_SET => {
             ("updatedReplicas", "availableReplicas", "replicas")
         }
-        Kind::DaemonSet => (
+        Kind::DAEMON_SET => (
             "updatedNumberScheduled",
             "numberAvailable",
             "currentNumberScheduled",
         ),
+        _ => return Health::Healthy,
     };
     if number(status, "observedGeneration") < number(stored.object.get("metadata"), "generation") {
         return Health::Pending("its controller has not seen the change".into());
@@ -78,7 +78,7 @@ mod tests {
         let object = crate::cli::input::documents::parse(&text)
             .unwrap()
             .remove(0);
-        format!("{:?}", of(&Stored { kind, object }))
+        format!("{:?}", of(&StoredWorkload { kind, object }))
     }
 
     #[test]
@@ -101,7 +101,7 @@ mod tests {
             ),
             ("conditions: [{reason: ProgressDeadlineExceeded}]", "Failed"),
         ] {
-            let health = health(Kind::Deployment, "{replicas: 2}", status);
+            let health = health(Kind::DEPLOYMENT, "{replicas: 2}", status);
             assert!(health.contains(expected), "{status}: {health}");
         }
     }
@@ -110,10 +110,10 @@ mod tests {
     fn a_partition_keeps_old_pods_and_a_daemon_set_counts_nodes() {
         let partitioned = "{replicas: 3, updateStrategy: {rollingUpdate: {partition: 2}}}";
         let status = "replicas: 3, availableReplicas: 3";
-        assert!(health(Kind::StatefulSet, partitioned, status).contains("0 of 1 pods are new"));
+        assert!(health(Kind::STATEFUL_SET, partitioned, status).contains("0 of 1 pods are new"));
         assert_eq!(
             health(
-                Kind::StatefulSet,
+                Kind::STATEFUL_SET,
                 partitioned,
                 &format!("{status}, updatedReplicas: 1")
             ),
@@ -121,10 +121,10 @@ mod tests {
         );
         let status =
             "desiredNumberScheduled: 2, currentNumberScheduled: 2, updatedNumberScheduled: 2";
-        assert!(health(Kind::DaemonSet, "{}", status).contains("0 of 2 pods are available"));
+        assert!(health(Kind::DAEMON_SET, "{}", status).contains("0 of 2 pods are available"));
         assert_eq!(
             health(
-                Kind::DaemonSet,
+                Kind::DAEMON_SET,
                 "{}",
                 &format!("{status}, numberAvailable: 2")
             ),

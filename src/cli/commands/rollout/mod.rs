@@ -12,10 +12,14 @@ use anyhow::{Result, ensure};
 use futures::{StreamExt, TryStreamExt, stream};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::cli::input::live::{self, Cluster, Refusal, Selection, Stored, unless_refused};
-use crate::cli::report::output::{self, BAD, DOUBTFUL, GOOD, Painter, count, note, printable};
+use crate::cli::input::live::{
+    self, ApiRefusal, ClusterSnapshot, Connection, Selection, StoredWorkload, unless_refused,
+};
+use crate::cli::report::terminal::{self, BAD, DOUBTFUL, GOOD, Painter, count, note};
+use crate::cli::rollout::survey::Survey;
+use crate::json::printable;
 use health::Health;
-use survey::Step;
+use survey::Turn;
 
 const DRY_RUNS_AT_ONCE: usize = 8;
 const POLL: Duration = Duration::from_millis(500);
@@ -61,9 +65,16 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
     let selection = Selection::parse(&args.workloads, &args.flags)?;
     live::block_on(async {
-        let cluster = Cluster::connect(&args.flags).await?;
-        let mut steps = survey_all(&cluster, &selection, &args.policy).await?;
-        output::print(
+        let cluster = Connection::connect(&args.flags).await?;
+        let snapshot = ClusterSnapshot::read(&cluster, &[], &[]).await;
+        let snapshot = unless_refused(snapshot, &[ApiRefusal::FORBIDDEN])?.flatten();
+        let survey = Survey {
+            cluster: &cluster,
+            snapshot,
+            only: &args.policy,
+        };
+        let mut steps = survey_all(&survey, &selection).await?;
+        terminal::print(
             &steps
                 .iter()
                 .map(|(stored, step)| describe(stored, step))
@@ -72,7 +83,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         for name in &args.policy {
             if !steps
                 .iter()
-                .any(|(_, step)| matches!(step, Step::Restart(policies) if policies.contains(name)))
+                .any(|(_, step)| matches!(step, Turn::Restart(policies) if policies.contains(name)))
             {
                 note(&format!(
                     "no restart would bring anything from a policy {name}; if that is unexpected, check its name"
@@ -81,13 +92,13 @@ pub fn run(args: Args) -> Result<ExitCode> {
         }
         let is_fine = !steps
             .iter()
-            .any(|(_, step)| matches!(step, Step::Refused(_)));
-        steps.retain(|(_, step)| matches!(step, Step::Await | Step::Restart(_)));
+            .any(|(_, step)| matches!(step, Turn::Refused(_)));
+        steps.retain(|(_, step)| matches!(step, Turn::Await | Turn::Restart(_)));
         let restarts = steps
             .iter()
-            .filter(|(_, step)| matches!(step, Step::Restart(_)))
+            .filter(|(_, step)| matches!(step, Turn::Restart(_)))
             .count();
-        output::print(&format!("{} to restart\n", count(restarts, "workload")))?;
+        terminal::print(&format!("{} to restart\n", count(restarts, "workload")))?;
         if args.dry_run
             || steps.is_empty()
             || !(args.yes || restarts == 0 || is_confirmed(&cluster)?)
@@ -95,7 +106,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             return Ok(crate::cli::status(is_fine));
         }
         Ok(crate::cli::status(
-            Rollout::new(&cluster, &args, steps.len())
+            Rollout::new(&survey, &args, steps.len())
                 .run(&steps)
                 .await?
                 && is_fine,
@@ -103,16 +114,15 @@ pub fn run(args: Args) -> Result<ExitCode> {
     })
 }
 
-/// In the order of their turns.
+/// The workloads that there is something to say about, in the order of their turns.
 async fn survey_all(
-    cluster: &Cluster,
+    survey: &Survey<'_>,
     selection: &Selection,
-    only: &[String],
-) -> Result<Vec<(Stored, Step)>> {
-    let workloads = cluster.select(selection, |stored| stored).await?;
+) -> Result<Vec<(StoredWorkload, Turn)>> {
+    let workloads = survey.cluster.select(selection, |stored| stored).await?;
     let bar = progress_bar(workloads.len(), "asking the webhook");
-    let ask = async |stored: Stored| {
-        let step = survey::step(cluster, &stored, only).await?;
+    let ask = async |stored: StoredWorkload| {
+        let step = survey::step(survey, &stored).await?;
         bar.inc(1);
         anyhow::Ok(step.map(|step| (stored, step)))
     };
@@ -125,23 +135,23 @@ async fn survey_all(
     // What an earlier run broke comes first, and the mending before the waiting. Then those whose pods can show a
     // fault; last those that are ailing anyway, and would stop the rest.
     steps.sort_by_cached_key(|(stored, step)| match step {
-        Step::Restart(_) if survey::is_unfinished(stored) => 0,
-        Step::Await => 1,
-        Step::Restart(_) if health::of(stored) != Health::Healthy => 4,
-        Step::Restart(_) if health::pods(stored) == 0 => 3,
-        Step::Restart(_) => 2,
-        Step::Skip(_) | Step::Refused(_) => 5,
+        Turn::Restart(_) if survey::is_unfinished(stored) => 0,
+        Turn::Await => 1,
+        Turn::Restart(_) if health::of(stored) != Health::Healthy => 4,
+        Turn::Restart(_) if health::pods(stored) == 0 => 3,
+        Turn::Restart(_) => 2,
+        Turn::Skip(_) | Turn::Refused(_) => 5,
     });
     Ok(steps)
 }
 
-fn describe(stored: &Stored, step: &Step) -> String {
+fn describe(stored: &StoredWorkload, step: &Turn) -> String {
     let (verb, why) = match step {
-        Step::Await => (
+        Turn::Await => (
             "await",
             "an earlier run restarted it, and it is not healthy".into(),
         ),
-        Step::Restart(policies) => {
+        Turn::Restart(policies) => {
             let policies =
                 Vec::from_iter(policies.iter().map(|name| format!("policy {name}"))).join(", ");
             let what = if policies.is_empty() {
@@ -156,14 +166,14 @@ fn describe(stored: &Stored, step: &Step) -> String {
             };
             ("restart", format!("{what}{ailing}"))
         }
-        Step::Skip(why) => ("skip", (*why).into()),
-        Step::Refused(why) => ("refused", why.replace('\n', " ")),
+        Turn::Skip(why) => ("skip", (*why).into()),
+        Turn::Refused(why) => ("refused", why.replace('\n', " ")),
     };
     format!("{verb:<8} {}: {}\n", stored.title(), printable(&why))
 }
 
-fn is_confirmed(cluster: &Cluster) -> Result<bool> {
-    output::tell(&format!(
+fn is_confirmed(cluster: &Connection) -> Result<bool> {
+    terminal::tell(&format!(
         "Restart them in the cluster at {}? [y/N] ",
         cluster.url
     ));
@@ -181,7 +191,7 @@ fn is_confirmed(cluster: &Cluster) -> Result<bool> {
     Ok(is_yes)
 }
 
-/// On standard error, and only on a terminal.
+/// A bar on standard error, which shows only on a terminal.
 fn progress_bar(length: usize, doing: &'static str) -> ProgressBar {
     let style =
         ProgressStyle::with_template("{prefix} [{bar:30}] {pos}/{len} {elapsed} {wide_msg}");
@@ -194,7 +204,7 @@ fn progress_bar(length: usize, doing: &'static str) -> ProgressBar {
 }
 
 struct Rollout<'a> {
-    cluster: &'a Cluster,
+    survey: &'a Survey<'a>,
     args: &'a Args,
     bar: ProgressBar,
     painter: Painter,
@@ -210,10 +220,10 @@ enum Ending {
 }
 
 impl<'a> Rollout<'a> {
-    fn new(cluster: &'a Cluster, args: &'a Args, length: usize) -> Self {
+    fn new(survey: &'a Survey<'a>, args: &'a Args, length: usize) -> Self {
         let (bar, painter) = (progress_bar(length, "rolling out"), Painter::for_stdout());
         Rollout {
-            cluster,
+            survey,
             args,
             bar,
             painter,
@@ -223,7 +233,7 @@ impl<'a> Rollout<'a> {
     }
 
     /// Whether it came to the end. After a failure no workload starts, and those under way are seen through.
-    async fn run(&self, steps: &[(Stored, Step)]) -> Result<bool> {
+    async fn run(&self, steps: &[(StoredWorkload, Turn)]) -> Result<bool> {
         let unfinished = steps.partition_point(|(stored, _)| survey::is_unfinished(stored));
         let (alone, together) = steps.split_at(steps.len().min(unfinished + 1));
         for (group, width) in [(alone, 1), (together, self.args.parallel.get())] {
@@ -233,7 +243,7 @@ impl<'a> Rollout<'a> {
         }
         let untouched = steps.len() - self.bar.position() as usize;
         self.bar.finish_and_clear();
-        output::print(&format!(
+        terminal::print(&format!(
             "{} rolled out\n",
             count(self.healthy.get(), "workload")
         ))?;
@@ -246,12 +256,12 @@ impl<'a> Rollout<'a> {
         Ok(!self.has_stopped.get())
     }
 
-    async fn take_turn(&self, stored: &Stored, step: &Step) {
+    async fn take_turn(&self, stored: &StoredWorkload, step: &Turn) {
         if self.has_stopped.get() {
             return;
         }
         let ending = match step {
-            Step::Restart(_) => self.restart(stored).await,
+            Turn::Restart(_) => self.restart(stored).await,
             _ => Ok(self.wait_for(stored).await),
         };
         let (style, word, why) =
@@ -273,15 +283,19 @@ impl<'a> Rollout<'a> {
             printable(&why)
         );
         // Losing the log is no reason to leave a rollout half done.
-        let _ = self.bar.suspend(|| output::print(&line));
+        let _ = self.bar.suspend(|| terminal::print(&line));
         self.bar.inc(1);
     }
 
     /// `None` once it is deleted.
-    async fn refresh(&self, stored: &Stored) -> Result<Option<Stored>> {
-        let object = self.cluster.get(&stored.collection(), stored.name()).await;
+    async fn refresh(&self, stored: &StoredWorkload) -> Result<Option<StoredWorkload>> {
+        let object = self
+            .survey
+            .cluster
+            .get(&stored.collection(), stored.name())
+            .await;
         Ok(
-            unless_refused(object, &[Refusal::NOT_FOUND])?.map(|object| Stored {
+            unless_refused(object, &[ApiRefusal::NOT_FOUND])?.map(|object| StoredWorkload {
                 kind: stored.kind,
                 object,
             }),
@@ -289,25 +303,23 @@ impl<'a> Rollout<'a> {
     }
 
     /// Its turn may come long after the survey, so it is asked about again.
-    async fn restart(&self, surveyed: &Stored) -> Result<Ending> {
+    async fn restart(&self, surveyed: &StoredWorkload) -> Result<Ending> {
         let Some(stored) = self.refresh(surveyed).await? else {
             return Ok(Ending::Passed("it was deleted"));
         };
-        Ok(
-            match survey::step(self.cluster, &stored, &self.args.policy).await? {
-                None => Ending::Passed("nothing is waiting any more"),
-                Some(Step::Skip(why)) => Ending::Passed(why),
-                Some(Step::Refused(why)) => Ending::Failed(why),
-                Some(Step::Await) => self.wait_for(&stored).await,
-                Some(Step::Restart(_)) => {
-                    self.wait_for(&survey::restart(self.cluster, &stored, false).await?)
-                        .await
-                }
-            },
-        )
+        Ok(match survey::step(self.survey, &stored).await? {
+            None => Ending::Passed("nothing is waiting any more"),
+            Some(Turn::Skip(why)) => Ending::Passed(why),
+            Some(Turn::Refused(why)) => Ending::Failed(why),
+            Some(Turn::Await) => self.wait_for(&stored).await,
+            Some(Turn::Restart(_)) => {
+                self.wait_for(&survey::restart(self.survey.cluster, &stored, false).await?)
+                    .await
+            }
+        })
     }
 
-    async fn wait_for(&self, stored: &Stored) -> Ending {
+    async fn wait_for(&self, stored: &StoredWorkload) -> Ending {
         let start = Instant::now();
         loop {
             let missing = match self

@@ -7,18 +7,18 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
-use kube::api::{GetParams, ListParams, Patch, PatchParams};
+use anyhow::{Result, anyhow};
+use kube::api::{GetParams, Patch, PatchParams};
 use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 use kube::core::Request;
 use kube::{Client, Config};
 
+use crate::cluster::{Pager, call_within};
 use crate::json::Json;
-pub use policies::World;
-pub use selection::{Selection, Stored, Targets};
+use crate::k8s::api_path;
+pub use policies::ClusterSnapshot;
+pub use selection::{Selection, StoredWorkload, Targets};
 
-/// As kubectl's `--chunk-size`.
-const PAGE: u32 = 500;
 /// The API server gives up on a request after a minute.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
 
@@ -43,53 +43,52 @@ pub struct Flags {
 }
 
 pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?
-        .block_on(work)
+    crate::cli::runtime()?.block_on(work)
 }
 
 /// The API server's answer to a request that it would not serve.
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
-pub struct Refusal {
+pub struct ApiRefusal {
     pub code: u16,
     pub message: String,
 }
 
-impl Refusal {
+impl ApiRefusal {
     pub const FORBIDDEN: u16 = 403;
     pub const NOT_FOUND: u16 = 404;
 
     pub fn code_of(error: &anyhow::Error) -> Option<u16> {
-        error.downcast_ref::<Refusal>().map(|refusal| refusal.code)
+        error
+            .downcast_ref::<ApiRefusal>()
+            .map(|refusal| refusal.code)
     }
 }
 
 /// Turns a refusal with one of these codes into `None`.
 pub fn unless_refused<T>(result: Result<T>, codes: &[u16]) -> Result<Option<T>> {
     match result {
-        Err(error) if Refusal::code_of(&error).is_some_and(|code| codes.contains(&code)) => {
+        Err(error) if ApiRefusal::code_of(&error).is_some_and(|code| codes.contains(&code)) => {
             Ok(None)
         }
         result => result.map(Some),
     }
 }
 
-/// Objects stay JSON, so that fields newer than this build survive.
-pub struct Cluster {
+/// A cluster that a command talks to. Objects stay JSON, so that fields newer than this build survive.
+pub struct Connection {
     client: Client,
     pub url: String,
-    /// The flag's or the context's.
+    /// The namespace that the flag or the context names.
     pub namespace: String,
     all_namespaces: bool,
     selector: Option<String>,
 }
 
-impl Cluster {
-    pub async fn connect(flags: &Flags) -> Result<Cluster> {
+impl Connection {
+    pub async fn connect(flags: &Flags) -> Result<Connection> {
         let config = configure(flags).await?;
-        Ok(Cluster {
+        Ok(Connection {
             url: config.cluster_url.to_string(),
             namespace: flags
                 .namespace
@@ -103,10 +102,11 @@ impl Cluster {
 
     /// The path of a namespaced collection, in the chosen namespace or in all.
     fn collection(&self, api_version: &str, plural: &str) -> String {
-        match self.all_namespaces {
-            true => format!("/apis/{api_version}/{plural}"),
-            false => format!("/apis/{api_version}/namespaces/{}/{plural}", self.namespace),
-        }
+        api_path::collection(
+            api_version,
+            (!self.all_namespaces).then_some(&self.namespace),
+            plural,
+        )
     }
 
     pub async fn get(&self, collection: &str, name: &str) -> Result<Json> {
@@ -126,44 +126,33 @@ impl Cluster {
     }
 
     async fn list(&self, collection: &str) -> Result<Vec<Json>> {
-        let mut items = Vec::new();
-        self.each_page(collection, None, |page| items.extend_from_slice(page))
-            .await?;
-        Ok(items)
+        self.pager(collection, None)
+            .all()
+            .await
+            .map_err(|error| self.explain(error))
     }
 
-    async fn each_page(
-        &self,
-        collection: &str,
-        selector: Option<&str>,
-        mut take: impl FnMut(&[Json]),
-    ) -> Result<()> {
-        let mut params = ListParams {
-            label_selector: selector.map(String::from),
-            ..ListParams::default()
-        }
-        .limit(PAGE);
-        loop {
-            let page = self.send(Request::new(collection).list(&params)?).await?;
-            take(page.get("items").items());
-            match page.at(&["metadata", "continue"]).text() {
-                "" => return Ok(()),
-                token => params = params.continue_token(token),
-            }
-        }
+    fn pager(&self, collection: &str, labels: Option<&str>) -> Pager<'_> {
+        Pager::new(&self.client, collection, labels).patient(REQUEST_TIMEOUT)
     }
 
     async fn send(&self, request: hyper::Request<Vec<u8>>) -> Result<Json> {
-        let no_answer = || format!("no answer from the cluster at {}", self.url);
-        let answer = tokio::time::timeout(REQUEST_TIMEOUT, self.client.request_text(request)).await;
-        match answer.with_context(no_answer)? {
-            Ok(text) => text.parse().with_context(no_answer),
-            Err(kube::Error::Api(status)) => Err(Refusal {
+        let answer = call_within(REQUEST_TIMEOUT, self.client.request(request)).await;
+        answer.map_err(|error| self.explain(error))
+    }
+
+    fn explain(&self, error: kube::Error) -> anyhow::Error {
+        match error {
+            kube::Error::Api(status) => ApiRefusal {
                 code: status.code,
                 message: status.message,
             }
-            .into()),
-            Err(error) => Err(anyhow!("{}: {}", no_answer(), anyhow!(error).root_cause())),
+            .into(),
+            error => anyhow!(
+                "no answer from the cluster at {}: {}",
+                self.url,
+                anyhow!(error).root_cause()
+            ),
         }
     }
 }

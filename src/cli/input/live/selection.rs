@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 use rayon::prelude::*;
 
-use super::{Cluster, Flags};
+use super::{Connection, Flags};
 use crate::cli::input::sources::{self, STDIN};
-use crate::cli::report::output;
+use crate::cli::report::terminal;
 use crate::json::Json;
 use crate::k8s::names;
 use crate::model::{Kind, Workload};
@@ -25,14 +25,7 @@ fn kind(word: &str) -> Option<Kind> {
         .split_once('.')
         .map_or((&*word, None), |(resource, group)| (resource, Some(group)));
     Kind::ALL.into_iter().find(|kind| {
-        let short = match kind {
-            Kind::Deployment => "deploy",
-            Kind::StatefulSet => "sts",
-            Kind::DaemonSet => "ds",
-            Kind::CronJob => "cj",
-            Kind::Job => "job",
-        };
-        [short, kind.name(), kind.plural()]
+        [kind.short_name(), kind.name(), kind.plural()]
             .iter()
             .any(|known| known.eq_ignore_ascii_case(resource))
             && group.is_none_or(|group| group.trim_start_matches("v1.") == kind.group())
@@ -133,12 +126,12 @@ impl Targets {
 }
 
 /// A workload as the cluster has it.
-pub struct Stored {
+pub struct StoredWorkload {
     pub kind: Kind,
     pub object: Json,
 }
 
-impl Stored {
+impl StoredWorkload {
     pub fn namespace(&self) -> &str {
         self.object.at(&["metadata", "namespace"]).text()
     }
@@ -148,16 +141,11 @@ impl Stored {
     }
 
     pub fn title(&self) -> String {
-        output::title(self.kind, self.namespace(), self.name())
+        terminal::title(self.kind, self.namespace(), self.name())
     }
 
     pub fn collection(&self) -> String {
-        format!(
-            "/apis/{}/namespaces/{}/{}",
-            api_version(self.kind),
-            self.namespace(),
-            self.kind.plural()
-        )
+        self.kind.collection(Some(self.namespace()))
     }
 
     pub fn workload(&self) -> Workload<'static> {
@@ -165,32 +153,28 @@ impl Stored {
     }
 
     /// The items of a list do not say what they are.
-    fn new(kind: Kind, item: &Json) -> Stored {
-        let mut object = object! {"apiVersion" => api_version(kind), "kind" => kind.name()};
+    fn new(kind: Kind, item: &Json) -> StoredWorkload {
+        let mut object = object! {"apiVersion" => kind.api_version(), "kind" => kind.name()};
         item.members()
             .iter()
             .for_each(|(key, value)| object.set(key, value));
-        Stored { kind, object }
+        StoredWorkload { kind, object }
     }
 }
 
-fn api_version(kind: Kind) -> String {
-    format!("{}/v1", kind.group())
-}
-
-impl Cluster {
+impl Connection {
     /// What `look` makes of each selected workload. Only one page of them is in memory at a time.
     pub async fn select<T: Send>(
         &self,
         selection: &Selection,
-        look: impl Fn(Stored) -> T + Sync,
+        look: impl Fn(StoredWorkload) -> T + Sync,
     ) -> Result<Vec<T>> {
-        let collection = |kind: Kind| self.collection(&api_version(kind), kind.plural());
+        let collection = |kind: Kind| self.collection(&kind.api_version(), kind.plural());
         let mut found = Vec::new();
         match selection {
             Selection::Named(named) => {
                 for (kind, name) in named {
-                    found.push(look(Stored::new(
+                    found.push(look(StoredWorkload::new(
                         *kind,
                         &self.get(&collection(*kind), name).await?,
                     )));
@@ -198,11 +182,17 @@ impl Cluster {
             }
             Selection::All(kinds) => {
                 for &kind in kinds {
-                    let take = |page: &[Json]| {
-                        found.par_extend(page.par_iter().map(|item| look(Stored::new(kind, item))))
-                    };
-                    self.each_page(&collection(kind), self.selector.as_deref(), take)
-                        .await?;
+                    let mut pager = self.pager(&collection(kind), self.selector.as_deref());
+                    while let Some(page) = pager
+                        .next_page()
+                        .await
+                        .map_err(|error| self.explain(error))?
+                    {
+                        found.par_extend(
+                            page.par_iter()
+                                .map(|item| look(StoredWorkload::new(kind, item))),
+                        );
+                    }
                 }
             }
         }
@@ -212,7 +202,7 @@ impl Cluster {
             } else {
                 format!("namespace {}", self.namespace)
             };
-            output::note(&format!("found no such workload in {place}"));
+            terminal::note(&format!("found no such workload in {place}"));
         }
         Ok(found)
     }

@@ -1,15 +1,17 @@
 //! The policies in force, which files and the cluster change while reviews read them.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use tokio::sync::watch;
 
-use crate::policy::{Policy, PolicySet};
+use crate::model::PolicyKey;
+use crate::policy::{Policy, PolicySet, StoredPolicy};
 
 #[derive(Default)]
 struct Sources {
     files: Vec<Arc<Policy>>,
-    cluster: Vec<Arc<Policy>>,
+    cluster: BTreeMap<PolicyKey, StoredPolicy>,
 }
 
 #[derive(Clone, Default)]
@@ -32,7 +34,7 @@ impl LivePolicies {
         self.change(|sources| sources.files = policies);
     }
 
-    pub(super) fn set_from_cluster(&self, policies: Vec<Arc<Policy>>) {
+    pub(super) fn set_from_cluster(&self, policies: BTreeMap<PolicyKey, StoredPolicy>) {
         self.change(|sources| sources.cluster = policies);
     }
 
@@ -40,7 +42,7 @@ impl LivePolicies {
     fn change(&self, edit: impl FnOnce(&mut Sources)) {
         self.sources.send_modify(|sources| {
             edit(sources);
-            let set = PolicySet::new(sources.cluster.iter().chain(&sources.files).cloned());
+            let set = PolicySet::new(sources.files.iter().cloned()).with_stored(&sources.cluster);
             self.set.send_replace(Arc::new(set));
         });
     }

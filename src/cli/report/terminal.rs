@@ -1,6 +1,5 @@
 //! Writing for people and for pipes. Colour goes only to a terminal.
 
-use std::borrow::Cow;
 use std::io::{ErrorKind, Write};
 
 use anstream::{AutoStream, ColorChoice};
@@ -8,7 +7,7 @@ use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use crate::json::Json;
+use crate::json::{Json, printable};
 use crate::model::Kind;
 
 pub const BAD: Style = AnsiColor::Red.on_default();
@@ -46,19 +45,6 @@ pub fn tell(text: &str) {
 /// One line on standard error.
 pub fn note(text: &str) {
     tell(&format!("fitout: {}\n", printable(text)));
-}
-
-/// Keeps a name or a message from starting a line or steering the terminal.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_unsafe = |character: char| character.is_control() && character != '\t';
-    if !text.contains(is_unsafe) {
-        return text.into();
-    }
-    let escape = |character: char| match is_unsafe(character) {
-        true => character.escape_default().to_string(),
-        false => character.into(),
-    };
-    text.chars().map(escape).collect::<String>().into()
 }
 
 /// Such as `1 workload` or `2 workloads`.

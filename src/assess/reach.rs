@@ -3,11 +3,13 @@
 use crate::json::Json;
 use crate::k8s::fragment;
 use crate::k8s::selector::Selector;
-use crate::model::Kind;
+use crate::model::facts::{Facts, NAMESPACE_NAME_LABEL};
+use crate::model::{Kind, Workload};
+use crate::object;
 
 const WEBHOOK: &str = "mutate.fitout.dev";
 
-/// Empty if fitout is not installed yet, or we may not look.
+/// The registered webhooks. There are none if fitout is not installed yet, or we may not look.
 pub struct Reach(Vec<Webhook>);
 
 struct Webhook {
@@ -17,6 +19,19 @@ struct Webhook {
 }
 
 impl Webhook {
+    /// A selector on the name alone, as the chart's is, takes no read of the namespace.
+    fn selects_namespace(&self, facts: &Facts) -> bool {
+        if self
+            .namespaces
+            .keys()
+            .all(|key| key == NAMESPACE_NAME_LABEL)
+        {
+            self.namespaces
+                .matches(&object! {NAMESPACE_NAME_LABEL => facts.namespace})
+        } else {
+            self.namespaces.matches(&facts.namespace_labels())
+        }
+    }
     fn new(webhook: &Json) -> Webhook {
         let resources = || {
             webhook
@@ -52,20 +67,14 @@ impl Reach {
         )
     }
 
-    pub fn includes(
-        &self,
-        kind: Kind,
-        labels: &Json,
-        namespace: &str,
-        namespace_labels: &Json,
-    ) -> bool {
+    pub fn includes(&self, workload: &Workload, facts: &Facts) -> bool {
         if self.0.is_empty() {
-            return namespace != "kube-system";
+            return facts.namespace != "kube-system";
         }
         self.0.iter().any(|webhook| {
-            webhook.kinds.contains(&kind)
-                && webhook.namespaces.matches(namespace_labels)
-                && webhook.objects.matches(labels)
+            webhook.kinds.contains(&workload.kind)
+                && webhook.objects.matches(workload.labels())
+                && webhook.selects_namespace(facts)
         })
     }
 }
@@ -73,18 +82,22 @@ impl Reach {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::json::NULL;
-    use crate::object;
 
     #[test]
     fn only_registered_kinds_in_selected_namespaces_are_in_reach() {
         let configuration = r#"{"webhooks": [{"name": "mutate.fitout.dev", "rules": [{"resources": ["deployments"]}],
-            "namespaceSelector": {"matchExpressions": [{"key": "name", "operator": "NotIn", "values": ["ops"]}]}}]}"#;
+            "namespaceSelector": {"matchExpressions": [{"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": ["ops"]}]}}]}"#;
         let reach = Reach::of([&configuration.parse().unwrap()]);
         let includes = |kind, namespace| {
-            reach.includes(kind, &NULL, namespace, &object! {"name" => namespace})
+            let workload = Workload::stored(kind, &Json::Null);
+            Facts::decide(
+                &crate::model::facts::NoCluster(Default::default()),
+                namespace,
+                |facts| reach.includes(&workload, facts),
+            )
+            .unwrap()
         };
-        assert!(includes(Kind::Deployment, "shop"));
-        assert!(!includes(Kind::Deployment, "ops") && !includes(Kind::Job, "shop"));
+        assert!(includes(Kind::DEPLOYMENT, "shop"));
+        assert!(!includes(Kind::DEPLOYMENT, "ops") && !includes(Kind::JOB, "shop"));
     }
 }

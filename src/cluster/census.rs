@@ -1,0 +1,87 @@
+//! Counting the workloads that are waiting or in violation, since a GitOps user never sees a warning.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use kube::api::GetParams;
+
+use super::tasks::{call, code};
+use super::{Census, Cluster, Pager};
+use crate::assess::{Assessment, Exclusion, Reach};
+use crate::json::Json;
+use crate::model::facts::Facts;
+use crate::model::{Kind, Workload};
+use crate::policy::PolicySet;
+
+/// The pause is this many times as long as the count took, so a large cluster is counted less often.
+const IDLE_FACTOR: u32 = 30;
+const SHORTEST_PAUSE: Duration = Duration::from_secs(15);
+const LONGEST_PAUSE: Duration = Duration::from_secs(600);
+/// Lets policies that are applied together all arrive.
+const SETTLE: Duration = Duration::from_secs(1);
+
+/// Runs on the leader, after the first sync, and publishes to `Cluster::census`.
+pub async fn run(cluster: Arc<Cluster>) -> Result<()> {
+    let mut policies = cluster.policies.subscribe();
+    loop {
+        let kinds: BTreeSet<Kind> = policies
+            .borrow_and_update()
+            .iter()
+            .flat_map(|policy| policy.matching.kinds())
+            .copied()
+            .collect();
+        let (started, mut census) = (Instant::now(), Census::new());
+        let reach = read_reach(&cluster).await?;
+        for kind in kinds {
+            count(&cluster, &reach, kind, &mut census)
+                .await
+                .with_context(|| format!("counting {}", kind.plural()))?;
+        }
+        cluster.census.send_replace(Some(census));
+        let pause = (started.elapsed() * IDLE_FACTOR).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+        let _changed_or_due = tokio::time::timeout(pause, policies.changed()).await;
+        tokio::time::sleep(SETTLE).await;
+    }
+}
+
+/// No rollout would bring defaults to a workload that the webhook never sees, so it does not count.
+async fn read_reach(cluster: &Cluster) -> Result<Reach> {
+    let Some(name) = &cluster.settings.webhook_configuration else {
+        return Ok(Reach::of([]));
+    };
+    let request =
+        kube::core::Request::new(Reach::CONFIGURATIONS).get(name, &GetParams::default())?;
+    match call(cluster.client.request::<Json>(request)).await {
+        Ok(configuration) => Ok(Reach::of([&configuration])),
+        Err(error) if matches!(code(&error), Some(403 | 404)) => Ok(Reach::of([])),
+        Err(error) => Err(error).context("reading the webhook configuration"),
+    }
+}
+
+async fn count(cluster: &Cluster, reach: &Reach, kind: Kind, census: &mut Census) -> Result<()> {
+    let mut pager = Pager::new(&cluster.client, &kind.collection(None), None);
+    while let Some(page) = pager.next_page().await? {
+        for object in page {
+            let namespace = object.at(&["metadata", "namespace"]).text();
+            let workload = Workload::stored(kind, &object);
+            let assess = |policies: &PolicySet, facts: &Facts| match Exclusion::of(
+                &workload, reach, facts,
+            ) {
+                Some(_) => Assessment::default(),
+                None => Assessment::of(&workload, policies, facts, false),
+            };
+            let assessment = cluster.resolve(namespace, assess).await?;
+            for policy in assessment.waiting_for() {
+                census.entry(policy.key(namespace)).or_default().waiting += 1;
+            }
+            for policy in assessment.violated() {
+                census.entry(policy.key(namespace)).or_default().violating += 1;
+            }
+            // Reviews share this thread.
+            tokio::task::yield_now().await;
+        }
+    }
+    Ok(())
+}
