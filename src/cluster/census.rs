@@ -5,12 +5,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use kube::api::GetParams;
 
-use super::tasks::{call, code};
-use super::{Census, Cluster, Pager};
+use super::tasks::code;
+use super::{Census, Cluster, Pager, Query};
 use crate::assess::{Assessment, Exclusion, Reach};
-use crate::json::Json;
 use crate::model::facts::Facts;
 use crate::model::{Kind, Workload};
 use crate::policy::PolicySet;
@@ -51,19 +49,19 @@ async fn read_reach(cluster: &Cluster) -> Result<Reach> {
     let Some(name) = &cluster.settings.webhook_configuration else {
         return Ok(Reach::of([]));
     };
-    let request =
-        kube::core::Request::new(Reach::CONFIGURATIONS).get(name, &GetParams::default())?;
-    match call(cluster.client.request::<Json>(request)).await {
-        Ok(configuration) => Ok(Reach::of([&configuration])),
-        Err(error) if matches!(code(&error), Some(403 | 404)) => Ok(Reach::of([])),
+    let query = Query::of(Reach::CONFIGURATIONS).keep(&["webhooks"]);
+    match query.get(&cluster.client, name).await {
+        Ok(found) => Ok(Reach::of(found.as_ref().map(|found| &found.json))),
+        Err(error) if code(&error) == Some(403) => Ok(Reach::of([])),
         Err(error) => Err(error).context("reading the webhook configuration"),
     }
 }
 
 async fn count(cluster: &Cluster, reach: &Reach, kind: Kind, census: &mut Census) -> Result<()> {
-    let mut pager = Pager::new(&cluster.client, &kind.collection(None), None);
-    while let Some(page) = pager.next_page().await? {
-        for object in page {
+    let query = Query::of(kind.collection(None)).keep_each(&[], &["metadata", "spec"]);
+    let mut pager = Pager::new(&cluster.client, query);
+    while let Some(object) = pager.next().await? {
+        if let Ok(object) = object.complete() {
             let namespace = object.at(&["metadata", "namespace"]).text();
             let workload = Workload::stored(kind, &object);
             let assess = |policies: &PolicySet, facts: &Facts| match Exclusion::of(
@@ -79,8 +77,6 @@ async fn count(cluster: &Cluster, reach: &Reach, kind: Kind, census: &mut Census
             for policy in assessment.violated() {
                 census.entry(policy.key(namespace)).or_default().violating += 1;
             }
-            // Reviews share this thread.
-            tokio::task::yield_now().await;
         }
     }
     Ok(())

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::{Secret, Service};
+use k8s_openapi::api::core::v1::Service;
 use kube::{Api, Client};
 
 use super::tasks::{call, code, describe};
@@ -102,9 +102,8 @@ impl Fetch for LiveFacts<'_> {
 }
 
 async fn secret(cluster: &Cluster, namespace: &str, name: &str) -> Presence {
-    match call(Api::<Secret>::namespaced(cluster.client.clone(), namespace).get_metadata_opt(name))
-        .await
-    {
+    let query = super::resources::core("Secret", Some(namespace));
+    match query.get(&cluster.client, name).await {
         Ok(Some(_)) => Presence::Present,
         Ok(None) => Presence::Missing,
         Err(error) if code(&error) == Some(403) => Presence::Unknown,

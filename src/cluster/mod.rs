@@ -9,8 +9,8 @@ pub mod issuing;
 mod lease;
 mod live_policies;
 mod namespaces;
-mod pager;
 mod policies;
+mod reading;
 mod resolver;
 mod resources;
 mod restarts;
@@ -29,10 +29,9 @@ use crate::model::PolicyKey;
 pub use facts::api_server_address;
 pub use live_policies::LivePolicies;
 
-pub use pager::Pager;
 pub use policies::status::TRACKS_CONFIG;
+pub use reading::{ApiObject, Pager, Query};
 pub use resolver::{Fetch, resolve};
-pub use tasks::call_within;
 
 /// Our name as a field manager.
 pub const MANAGER: &str = "fitout";

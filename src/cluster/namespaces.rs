@@ -4,14 +4,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::Result;
-use k8s_openapi::api::core::v1::Namespace;
-use kube::api::PartialObjectMeta;
-use kube::runtime::watcher::{Config, Event};
-use kube::{Api, ResourceExt};
 use tokio::sync::watch;
 
 use super::Cluster;
-use super::tasks::call;
+use super::reading::{ApiObject, Change, Query};
 use crate::json::{Json, Text};
 
 pub const PLURAL: &str = "namespaces";
@@ -25,36 +21,37 @@ impl Labels {
     }
 }
 
-fn api(cluster: &Cluster) -> Api<PartialObjectMeta<Namespace>> {
-    Api::all(cluster.client.clone())
+fn query() -> Query {
+    Query::of("/api/v1/namespaces").keep(&["metadata", "labels"])
 }
 
-fn entry(namespace: PartialObjectMeta<Namespace>) -> (Text, Json) {
-    (
-        namespace.name_any().into(),
-        namespace.metadata.labels.into(),
-    )
+fn labels_of(namespace: ApiObject) -> Result<Json> {
+    Ok(namespace.complete()?.at(&["metadata", "labels"]).clone())
 }
 
-/// For a namespace that is too new for the cache.
+/// For a namespace that the cache lacks.
 pub async fn read(cluster: &Cluster, name: &str) -> Result<Option<Json>> {
-    Ok(call(api(cluster).get_opt(name))
-        .await?
-        .map(|namespace| entry(namespace).1))
+    let found = query().get(&cluster.client, name).await?;
+    found.map(labels_of).transpose()
+}
+
+/// A namespace whose labels cannot be read is left out, so that its reviews fail and say why.
+fn note(all: &mut HashMap<Text, Json>, namespace: ApiObject) {
+    let name = Text::from(namespace.name());
+    match labels_of(namespace) {
+        Ok(labels) => all.insert(name, labels),
+        Err(_) => all.remove(&name),
+    };
 }
 
 pub async fn follow(cluster: Arc<Cluster>) -> Result<()> {
     let (labels, mut listed) = (&cluster.namespaces.0, HashMap::new());
-    let mut handle = |event: Event<PartialObjectMeta<Namespace>>| match event {
-        Event::Init => listed.clear(),
-        Event::InitApply(namespace) => listed.extend([entry(namespace)]),
-        Event::InitDone => drop(labels.send_replace(std::mem::take(&mut listed))),
-        Event::Apply(namespace) => labels.send_modify(|all| all.extend([entry(namespace)])),
-        Event::Delete(namespace) => {
-            labels.send_modify(|all| drop(all.remove(&*namespace.name_any())))
-        }
+    let mut handle = |change| match change {
+        Change::ListStarted => listed.clear(),
+        Change::Listed(namespace) => note(&mut listed, namespace),
+        Change::ListEnded => drop(labels.send_replace(std::mem::take(&mut listed))),
+        Change::Stored(namespace) => labels.send_modify(|all| note(all, namespace)),
+        Change::Deleted(namespace) => labels.send_modify(|all| drop(all.remove(namespace.name()))),
     };
-    cluster
-        .watch(PLURAL, api(&cluster), Config::default(), &mut handle)
-        .await
+    cluster.watch(PLURAL, query(), &mut handle).await
 }

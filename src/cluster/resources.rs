@@ -1,23 +1,30 @@
-//! Kinds named at run time. A type for each would put a copy of kube's client and watcher into the program.
+//! Queries that several tasks share.
 
-use kube::api::{ApiResource, DynamicObject, GroupVersionKind};
-use kube::core::PartialObjectMeta;
-
+use super::Query;
+use crate::k8s::api_path;
 use crate::model::Kind;
 
-/// How many whole workloads a watch lists at a time.
-pub const WORKLOAD_PAGE: u32 = 50;
-
-/// An object of any kind, of which only the metadata is fetched.
-pub type Metadata = PartialObjectMeta<DynamicObject>;
-
-pub fn resource(kind: Kind) -> ApiResource {
-    ApiResource::from_gvk_with_plural(
-        &GroupVersionKind::gvk(kind.group(), kind.version(), kind.name()),
-        kind.plural(),
-    )
+/// The objects of a kind of the core group, such as `Secret`, in one namespace or in all.
+pub fn core(kind: &str, namespace: Option<&str>) -> Query {
+    let plural = kind.to_lowercase() + "s";
+    Query::of(api_path::collection("v1", namespace, &plural))
 }
 
-pub fn core_resource(kind: &str) -> ApiResource {
-    ApiResource::from_gvk(&GroupVersionKind::gvk("", "v1", kind))
+/// Workloads, with what [`crate::k8s::references::of`] reads of their pods.
+pub fn with_references(kind: Kind, namespace: Option<&str>) -> Query {
+    let pod = |keys: &[&'static str]| [kind.template_keys(), &["spec"], keys].concat();
+    let volumes = ["name", "configMap", "secret", "projected"];
+    let mut query = Query::of(kind.collection(namespace)).keep_each(&pod(&["volumes"]), &volumes);
+    for list in ["containers", "initContainers"] {
+        query = query
+            .keep(&pod(&[list, "volumeMounts", "name"]))
+            .keep(&pod(&[list, "env", "valueFrom"]))
+            .keep(&pod(&[list, "envFrom"]));
+    }
+    query
+}
+
+/// The keys of a field of the pod template's metadata.
+pub fn pod_metadata<'a>(kind: Kind, keys: &[&'a str]) -> Vec<&'a str> {
+    [kind.template_keys(), &["metadata"], keys].concat()
 }

@@ -1,23 +1,16 @@
 //! Background work that outlasts any failure: of the API server, of our rights, or of the work itself.
 
-use std::fmt::Debug;
 use std::panic::AssertUnwindSafe;
-use std::pin::pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
-use futures::{FutureExt, StreamExt};
+use futures::FutureExt;
 use k8s_openapi::api::core::v1::ObjectReference;
 use kube::runtime::events::{self, Recorder};
-use kube::runtime::watcher::{self, Event};
-use kube::{Api, Resource};
-use serde::de::DeserializeOwned;
-use tokio::sync::watch;
 use tracing::warn;
 
 use super::Cluster;
-use super::watches::Listed;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(8);
@@ -42,9 +35,7 @@ impl Backoff {
 
 /// An error and its causes, without kube's dump of the whole Status or serde's quotation of a value.
 pub fn describe(error: &anyhow::Error) -> String {
-    let is_kubes = |cause: &&(dyn std::error::Error + 'static)| {
-        cause.is::<kube::Error>() || cause.is::<watcher::Error>()
-    };
+    let is_kubes = |cause: &&(dyn std::error::Error + 'static)| cause.is::<kube::Error>();
     let mut parts: Vec<_> = error
         .chain()
         .take_while(|cause| !is_kubes(cause))
@@ -65,7 +56,7 @@ pub(super) async fn call<T>(request: impl Future<Output = kube::Result<T>>) -> k
     call_within(CALL, request).await
 }
 
-pub async fn call_within<T>(
+pub(super) async fn call_within<T>(
     time: Duration,
     request: impl Future<Output = kube::Result<T>>,
 ) -> kube::Result<T> {
@@ -151,59 +142,5 @@ impl Cluster {
                 }
             }
         });
-    }
-
-    /// Watches for ever, listing anew after any failure. `what` names the watch in the log and the metrics.
-    pub(super) async fn watch<K: Resource + Clone + DeserializeOwned + Debug + Send + 'static>(
-        &self,
-        what: &'static str,
-        api: Api<K>,
-        config: watcher::Config,
-        // Not generic, or each caller would get its own copy of the watcher.
-        handle: &mut (dyn FnMut(Event<K>) + Send),
-    ) -> ! {
-        let listed = Listed::new(&self.watches, what);
-        let mark = |is_current| listed.mark(is_current);
-        let mut backoff = Backoff::default();
-        loop {
-            let mut events = pin!(watcher::watcher(api.clone(), config.clone()));
-            let error = loop {
-                match events.next().await {
-                    Some(Ok(Event::InitDone)) => {
-                        handle(Event::InitDone);
-                        mark(true);
-                    }
-                    Some(Ok(event)) => handle(event),
-                    // Our place in the history has expired, and the watcher lists again by itself.
-                    Some(Err(watcher::Error::WatchError(status))) if status.code == 410 => {}
-                    Some(Err(error)) => break anyhow::Error::from(error),
-                    None => break anyhow!("the watch ended"),
-                }
-            };
-            mark(false);
-            backoff.after(what, &error).await;
-        }
-    }
-
-    /// Keeps `copy` equal to one object: `None` until it is known whether the object exists.
-    pub(super) async fn watch_one<
-        K: Resource + Clone + DeserializeOwned + Debug + Send + Sync + 'static,
-    >(
-        &self,
-        what: &'static str,
-        api: Api<K>,
-        name: &str,
-        copy: &watch::Sender<Option<Option<K>>>,
-    ) -> ! {
-        let mut listed = None;
-        let config = watcher::Config::default().fields(&format!("metadata.name={name}"));
-        let mut handle = |event| match event {
-            Event::Init => listed = None,
-            Event::InitApply(object) => listed = Some(object),
-            Event::InitDone => drop(copy.send_replace(Some(listed.take()))),
-            Event::Apply(object) => drop(copy.send_replace(Some(Some(object)))),
-            Event::Delete(_) => drop(copy.send_replace(Some(None))),
-        };
-        self.watch(what, api, config, &mut handle).await
     }
 }

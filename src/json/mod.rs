@@ -8,6 +8,7 @@ mod digest;
 mod field_path;
 mod printable;
 mod reading;
+mod weight;
 
 use std::collections::HashMap;
 
@@ -17,6 +18,7 @@ use triomphe::Arc;
 pub use field_path::{FieldPath, Segment};
 pub use printable::printable;
 pub use reading::{Reader, SubtreeCache, Unparsable};
+pub use weight::weight;
 
 #[derive(Clone, Default)]
 pub enum Json {

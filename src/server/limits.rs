@@ -25,7 +25,7 @@ pub const ORDINARY_ROOM: usize = 8 << 20;
 /// For all large bodies, from their first byte to their answer.
 pub const LARGE_ROOM: usize = BODY_BYTES;
 pub const LARGE_WAITING: usize = 64;
-/// Of a large body, by `body::weight`. A unit takes about 64 bytes once parsed.
+/// Of a large body, by `json::weight`. A unit takes about 64 bytes once parsed.
 pub const REVIEW_WEIGHT: usize = 500_000;
 /// Lower, since compiling copies a policy several times.
 pub const POLICY_WEIGHT: usize = 100_000;

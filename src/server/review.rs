@@ -56,7 +56,7 @@ async fn handle(server: Arc<Server>, phase: Phase, request: Request) -> Response
             let decide = move || {
                 // The permits go last, and only when the work is over, even if the client has left.
                 let (_permits, bytes) = (permits, bytes);
-                match body::weight(&bytes) {
+                match crate::json::weight(&bytes) {
                     weight if weight > limits::REVIEW_WEIGHT => Err(Refusal::TooHeavy),
                     weight => runtime.block_on(answer(&server, phase, &bytes, weight)),
                 }

@@ -12,15 +12,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 use futures::future::join_all;
-use kube::api::{ApiResource, DynamicObject};
-use kube::core::DynamicResourceScope;
-use kube::runtime::watcher::{Config, Event};
-use kube::{Api, Resource};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::Cluster;
-use super::resources::{Metadata, WORKLOAD_PAGE, core_resource, resource};
+use super::reading::{ApiObject, Change, Query};
+use super::resources::{core, pod_metadata};
 use crate::json::NULL;
 use crate::model::annotations::USE;
 use crate::model::{Kind, Workload};
@@ -150,53 +147,31 @@ impl Scope<'_> {
         );
     }
 
-    fn api<K: Resource<DynamicType = ApiResource, Scope = DynamicResourceScope>>(
-        self,
-        resource: &ApiResource,
-    ) -> Api<K> {
-        let client = self.cluster.client.clone();
-        match self.namespace {
-            Some(namespace) => Api::namespaced_with(client, namespace, resource),
-            None => Api::all_with(client, resource),
-        }
-    }
-
     async fn follow_companions(self, what: &'static str, kind: &str) {
-        let mut handle = |event: Event<Metadata>| {
-            if let Event::Apply(object) | Event::InitApply(object) | Event::Delete(object) = event {
-                self.notice(object.metadata.namespace.unwrap_or_default(), true);
+        let query = core(kind, self.namespace).labelled(Some(COMPANION_OF));
+        let mut handle = |change: Change| {
+            if let Some(object) = change.into_object() {
+                self.notice(object.namespace().into(), true);
             }
         };
-        self.cluster
-            .watch(
-                what,
-                self.api(&core_resource(kind)),
-                Config::default().labels(COMPANION_OF),
-                &mut handle,
-            )
-            .await
+        self.cluster.watch(what, query, &mut handle).await
     }
 
-    /// Whole objects, since the pod template may be what names the policy.
     async fn follow_workloads(self, what: &'static str, kind: Kind) {
-        let mut handle = |event: Event<DynamicObject>| {
-            if let Event::Apply(object) | Event::InitApply(object) | Event::Delete(object) = event {
-                self.notice_workload(kind, object);
+        let query = Query::of(kind.collection(self.namespace))
+            .keep(&["metadata", "annotations", USE])
+            .keep(&pod_metadata(kind, &["annotations", USE]));
+        let mut handle = |change: Change| {
+            if let Some(object) = change.into_object() {
+                self.notice_workload(kind, &object);
             }
         };
-        self.cluster
-            .watch(
-                what,
-                self.api(&resource(kind)),
-                Config::default().page_size(WORKLOAD_PAGE),
-                &mut handle,
-            )
-            .await
+        self.cluster.watch(what, query, &mut handle).await
     }
 
-    fn notice_workload(self, kind: Kind, object: DynamicObject) {
-        let namespace = object.metadata.namespace.clone().unwrap_or_default();
-        let workload = Workload::stored(kind, &serde_json::to_value(object).ok().into());
+    fn notice_workload(self, kind: Kind, object: &ApiObject) {
+        let namespace = object.namespace().to_owned();
+        let workload = Workload::stored(kind, &object.json);
         let candidate = Candidate::new(&workload, &NULL);
         if candidate.names(USE).next().is_some() {
             self.requesting

@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use kube::api::{
-    ApiResource, DeleteParams, DynamicObject, GroupVersionKind, Patch, PatchParams, Preconditions,
-};
-use kube::{Api, Client};
+use kube::Client;
+use kube::api::{DeleteParams, Patch, PatchParams, Preconditions};
 
 use super::COMPANION_OF;
-use crate::cluster::Pager;
-use crate::cluster::tasks::{call, code};
+use crate::cluster::resources::core;
+use crate::cluster::tasks::code;
+use crate::cluster::{ApiObject, Pager, Query};
 use crate::json::Json;
 use crate::object;
 
@@ -34,8 +33,8 @@ pub enum Written {
 }
 
 pub struct Objects<'a> {
-    client: &'a Client,
-    namespace: &'a str,
+    pub client: &'a Client,
+    pub namespace: &'a str,
     /// The objects as they were last read or written.
     known: BTreeMap<Identity, Json>,
 }
@@ -78,14 +77,11 @@ fn covers(live: &Json, wanted: &Json) -> bool {
     }
 }
 
-fn to_json(kind: &str, object: &DynamicObject) -> Result<Json> {
-    Ok(with_kind(kind, serde_json::to_value(object)?.into()))
-}
-
-fn with_kind(kind: &str, mut object: Json) -> Json {
+fn to_json(kind: &str, object: ApiObject) -> Result<Json> {
+    let mut object = object.complete()?;
     object.set("kind", kind);
     object.set("apiVersion", "v1");
-    object
+    Ok(object)
 }
 
 impl<'a> Objects<'a> {
@@ -97,35 +93,36 @@ impl<'a> Objects<'a> {
         }
     }
 
-    fn api(&self, group: &str, kind: &str) -> Api<DynamicObject> {
-        let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(group, "v1", kind));
-        Api::namespaced_with(self.client.clone(), self.namespace, &resource)
+    /// What we write of a companion, and who wrote it.
+    fn query(&self, kind: &str) -> Query {
+        core(kind, Some(self.namespace))
+            .keep_each(
+                &["metadata"],
+                &["labels", "annotations", "deletionTimestamp"],
+            )
+            .keep(&["metadata", "managedFields", "manager"])
+            .keep_each(&[], &["spec", "data", "type"])
     }
 
-    /// Visits a kind's objects, holding only a page of them at a time.
-    pub async fn each(
+    async fn patch(
         &self,
-        group: &str,
-        kind: &str,
-        labels: Option<&str>,
-        mut visit: impl FnMut(Json),
-    ) -> Result<()> {
-        let mut pager = Pager::new(self.client, self.api(group, kind).resource_url(), labels);
-        while let Some(page) = pager.next_page().await? {
-            page.into_iter()
-                .for_each(|object| visit(with_kind(kind, object)));
-        }
-        Ok(())
+        (kind, name): &Identity,
+        params: &PatchParams,
+        patch: &Patch<Json>,
+    ) -> Result<Json> {
+        let query = self.query(kind);
+        let request = query.requests().patch(name, params, patch);
+        to_json(kind, query.send(self.client, request).await?)
     }
 
     /// The companions that we created and may delete.
     pub async fn list_ours(&mut self) -> Result<Vec<Json>> {
         let mut ours = Vec::new();
         for kind in KEPT_IN_STEP {
-            self.each("", kind, Some(COMPANION_OF), |object| {
-                ours.extend(Some(object).filter(is_ours))
-            })
-            .await?;
+            let mut pager = Pager::new(self.client, self.query(kind).labelled(Some(COMPANION_OF)));
+            while let Some(object) = pager.next().await? {
+                ours.extend(to_json(kind, object).ok().filter(is_ours));
+            }
         }
         self.known
             .extend(ours.iter().map(|object| (identity(object), object.clone())));
@@ -134,11 +131,15 @@ impl<'a> Objects<'a> {
 
     pub async fn get(&mut self, identity: &Identity) -> Result<Option<Json>> {
         if !self.known.contains_key(identity) {
-            let Some(found) = call(self.api("", &identity.0).get_opt(&identity.1)).await? else {
+            let Some(found) = self
+                .query(&identity.0)
+                .get(self.client, &identity.1)
+                .await?
+            else {
                 return Ok(None);
             };
             self.known
-                .insert(identity.clone(), to_json(&identity.0, &found)?);
+                .insert(identity.clone(), to_json(&identity.0, found)?);
         }
         Ok(self.known.get(identity).cloned())
     }
@@ -184,10 +185,7 @@ impl<'a> Objects<'a> {
                     field_manager: Some(MANAGER.into()),
                     ..PatchParams::default()
                 };
-                *live = to_json(
-                    kind,
-                    &call(self.api("", kind).patch(&identity.1, &params, &patch)).await?,
-                )?;
+                *live = self.patch(&identity, &params, &patch).await?;
             }
         }
         // An apply that creates ignores the version, and no object has this one: so we never adopt a newcomer.
@@ -196,9 +194,8 @@ impl<'a> Objects<'a> {
             .map_or("1", |live| live.at(&["metadata", "resourceVersion"]).text());
         wanted.entry("metadata").set("resourceVersion", version);
         let (params, patch) = (PatchParams::apply(MANAGER).force(), Patch::Apply(wanted));
-        let written = call(self.api("", kind).patch(&identity.1, &params, &patch)).await?;
-        self.known
-            .insert(identity.clone(), to_json(kind, &written)?);
+        let written = self.patch(&identity, &params, &patch).await?;
+        self.known.insert(identity.clone(), written);
         Ok(if live.is_some() {
             Written::Updated
         } else {
@@ -214,12 +211,10 @@ impl<'a> Objects<'a> {
             uid: field("uid"),
             resource_version: field("resourceVersion"),
         };
-        match call(
-            self.api("", &kind)
-                .delete(&name, &DeleteParams::default().preconditions(preconditions)),
-        )
-        .await
-        {
+        let query = core(&kind, Some(self.namespace));
+        let params = DeleteParams::default().preconditions(preconditions);
+        let request = query.requests().delete(&name, &params);
+        match query.send(self.client, request).await {
             Err(error) if code(&error) == Some(404) => Ok(false),
             outcome => Ok(outcome.map(|_| true)?),
         }

@@ -5,6 +5,8 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use super::objects::{Identity, Objects, identity, policy_of};
+use crate::cluster::Pager;
+use crate::cluster::resources::{pod_metadata, with_references};
 use crate::engine::record::Record;
 use crate::json::{Json, Text};
 use crate::k8s::references;
@@ -18,17 +20,27 @@ pub struct Usage {
     rolling: HashSet<Text>,
     referred_to: HashSet<Identity>,
     pod_labels: Vec<Json>,
+    /// A workload could not be read, and may rely on anything.
+    is_partial: bool,
 }
 
 impl Usage {
     pub async fn read(objects: &Objects<'_>) -> Result<Usage> {
         let mut usage = Usage::default();
         for kind in [Kind::DEPLOYMENT, Kind::STATEFUL_SET] {
-            objects
-                .each(kind.group(), kind.name(), None, |workload| {
-                    usage.add(&workload)
-                })
-                .await?;
+            let query = with_references(kind, Some(objects.namespace))
+                .keep(&["metadata", "generation"])
+                .keep(&["spec", "serviceName"])
+                .keep(&pod_metadata(kind, &[]))
+                .keep_each(
+                    &["status"],
+                    &["observedGeneration", "replicas", "updatedReplicas"],
+                );
+            let mut pager = Pager::new(objects.client, query);
+            while let Some(workload) = pager.next().await? {
+                usage.is_partial |= workload.unread.is_some();
+                usage.add(&workload.json);
+            }
         }
         Ok(usage)
     }
@@ -65,7 +77,8 @@ impl Usage {
         let selector = companion.at(&["spec", "selector"]).members();
         let is_selected =
             |labels: &Json| selector.iter().all(|(key, value)| labels.get(key) == value);
-        self.referred_to.contains(&identity(companion))
+        self.is_partial
+            || self.referred_to.contains(&identity(companion))
             || self.rolling.contains(policy_of(companion))
             || !selector.is_empty() && self.pod_labels.iter().any(is_selected)
     }

@@ -8,12 +8,11 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use kube::runtime::watcher::{Config, Event};
 use tokio::sync::watch;
 use tracing::warn;
 
 use super::Cluster;
-use super::tasks::call;
+use super::reading::Change;
 use crate::json::Json;
 use crate::model::PolicyKey;
 use crate::policy::{LAST_GOOD_SPEC, StoredPolicy};
@@ -54,7 +53,7 @@ impl Entry {
         let remembered = before.and_then(|before| Some(&*before.stored.good.as_ref()?.1));
         let stored = StoredPolicy::compile(
             &serde_json::to_value(&metadata).ok().into(),
-            spec.as_ref().map_or("{}", |spec| spec.get()),
+            spec.as_deref().unwrap_or("{}"),
             remembered.or(status.get(LAST_GOOD_SPEC).as_str()),
         );
         if let Some(fault) = &stored.fault {
@@ -80,12 +79,13 @@ pub async fn read(
     namespace: &str,
     name: &str,
 ) -> Result<Vec<(PolicyKey, StoredPolicy)>> {
-    let [wide, own] =
-        [None, Some(namespace)].map(|namespace| PolicyObject::api(&cluster.client, namespace));
-    let found = tokio::try_join!(call(wide.get_opt(name)), call(own.get_opt(name)))?;
+    let [wide, own] = [None, Some(namespace)].map(PolicyObject::query);
+    let client = &cluster.client;
+    let found = tokio::try_join!(wide.get(client, name), own.get(client, name))?;
     Ok([found.0, found.1]
         .into_iter()
         .flatten()
+        .map(PolicyObject::from)
         .map(|object| (object.key(), Entry::new(object, None).stored))
         .collect())
 }
@@ -106,27 +106,24 @@ async fn follow_kind(cluster: &Cluster, plural: &'static str) {
         (key, Entry::new(object, before.as_ref()))
     };
     let mut listed = Entries::new();
-    let mut handle = |event| match event {
-        Event::Init => listed.clear(),
-        Event::InitApply(object) => listed.extend([entry(object)]),
-        Event::InitDone => cluster.change_policies(|all| {
+    let mut handle = |change| match change {
+        Change::ListStarted => listed.clear(),
+        Change::Listed(object) => listed.extend([entry(object.into())]),
+        Change::ListEnded => cluster.change_policies(|all| {
             all.retain(|key, _| key.namespace.is_some() != is_namespaced);
             all.append(&mut listed);
         }),
-        Event::Apply(object) => {
-            let changed = entry(object);
+        Change::Stored(object) => {
+            let changed = entry(object.into());
             cluster.change_policies(|all| all.extend([changed]));
         }
-        Event::Delete(object) => cluster.change_policies(|all| drop(all.remove(&object.key()))),
+        Change::Deleted(object) => {
+            let key = PolicyObject::from(object).key();
+            cluster.change_policies(|all| drop(all.remove(&key)));
+        }
     };
-    cluster
-        .watch(
-            plural,
-            PolicyObject::all(&cluster.client, is_namespaced),
-            Config::default(),
-            &mut handle,
-        )
-        .await
+    let query = PolicyObject::query_of(plural, None);
+    cluster.watch(plural, query, &mut handle).await
 }
 
 impl Cluster {

@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Entry, PolicyObject};
-use crate::cluster::tasks::{call, code};
+use crate::cluster::tasks::code;
 use crate::cluster::{Cluster, Counts, MANAGER};
 use crate::policy::Mode;
 
@@ -141,10 +141,11 @@ pub async fn write(cluster: Arc<Cluster>) -> Result<()> {
                 let patch = Patch::Merge(
                     serde_json::json!({"metadata": {"uid": entry.metadata.uid}, "status": status}),
                 );
-                let api = PolicyObject::api(&cluster.client, key.namespace.as_deref());
-                let error = call(api.patch_status(&key.name, &params, &patch))
-                    .await
-                    .err();
+                let query = PolicyObject::query(key.namespace.as_deref());
+                let request = query
+                    .requests()
+                    .patch_subresource("status", &key.name, &params, &patch);
+                let error = query.send(&cluster.client, request).await.err();
                 failure = failure.or(error.filter(|error| code(error) != Some(404)));
             }
         }

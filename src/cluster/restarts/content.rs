@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use k8s_openapi::ByteString;
-use k8s_openapi::api::core::v1::{ConfigMap, Secret};
-use kube::{Api, Client};
+use kube::Client;
 
 use super::key::{Key, hex};
-use crate::cluster::tasks::call;
+use crate::cluster::resources::core;
 use crate::json::Text;
 use crate::k8s::references::{ConfigKind, Reference};
 
@@ -70,40 +70,30 @@ impl Content {
         key: &Key,
         source: &ConfigSource,
     ) -> Result<Option<Content>> {
-        let (
-            client,
-            ConfigSource {
-                namespace, name, ..
-            },
-        ) = (client.clone(), source);
-        let found = match source.kind {
-            ConfigKind::Secret => call(Api::<Secret>::namespaced(client, namespace).get_opt(name))
-                .await?
-                .map(|secret| (secret.metadata, secret.data.unwrap_or_default())),
-            ConfigKind::ConfigMap => {
-                call(Api::<ConfigMap>::namespaced(client, namespace).get_opt(name))
-                    .await?
-                    .map(|map| {
-                        let text = map
-                            .data
-                            .into_iter()
-                            .flatten()
-                            .map(|(name, text)| (name, ByteString(text.into())));
-                        (
-                            map.metadata,
-                            text.chain(map.binary_data.into_iter().flatten()).collect(),
-                        )
-                    })
-            }
+        let query = core(source.kind.name(), Some(&source.namespace))
+            .keep_each(&[], &["data", "binaryData"]);
+        let Some(object) = query.get(client, &source.name).await? else {
+            return Ok(None);
         };
-        Ok(found.map(|(metadata, data)| {
-            Content::new(
-                key,
-                source,
-                &metadata.resource_version.unwrap_or_default(),
-                &data,
-            )
-        }))
+        let (version, object) = (Text::from(object.version()), object.complete()?);
+        let mut data = BTreeMap::new();
+        for (field, is_encoded) in [
+            ("data", source.kind == ConfigKind::Secret),
+            ("binaryData", true),
+        ] {
+            for (name, value) in object.get(field).members() {
+                let bytes = if is_encoded {
+                    BASE64_STANDARD
+                        .decode(value.text())
+                        .ok()
+                        .context("a value is not base64")?
+                } else {
+                    value.text().into()
+                };
+                data.insert(name.to_string(), ByteString(bytes));
+            }
+        }
+        Ok(Some(Content::new(key, source, &version, &data)))
     }
 
     /// One part of the annotation: it covers the entries that the reference reads.

@@ -3,12 +3,10 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::{Duration, Instant};
 
-use kube::api::DynamicObject;
-use kube::runtime::watcher::Event;
-
 use super::content::{ConfigSource, Content};
 use super::key::Key;
-use crate::builders::restart_on_change::{ANNOTATION, UNSEEN, digest_in};
+use crate::builders::restart_on_change::{UNSEEN, digest_in};
+use crate::cluster::reading::{ApiObject, Change};
 use crate::json::{Json, Text};
 use crate::k8s::references::{self, Reference};
 use crate::model::Kind;
@@ -66,37 +64,28 @@ pub(super) struct Ledger {
 }
 
 impl Ledger {
-    pub(super) fn note_workload(&mut self, kind: Kind, event: Event<DynamicObject>) {
-        let id = |object: &DynamicObject| WorkloadId {
+    pub(super) fn note_workload(&mut self, kind: Kind, change: Change) {
+        let id = |object: &ApiObject| WorkloadId {
             kind,
-            namespace: object
-                .metadata
-                .namespace
-                .as_deref()
-                .unwrap_or_default()
-                .into(),
-            name: object.metadata.name.as_deref().unwrap_or_default().into(),
+            namespace: object.namespace().into(),
+            name: object.name().into(),
         };
-        match event {
-            Event::Init => {
+        match change {
+            Change::ListStarted => {
                 self.workloads
                     .iter_mut()
                     .filter(|(id, _)| id.kind == kind)
                     .for_each(|(_, tracked)| tracked.is_listed = false);
             }
-            Event::InitDone => self
+            Change::ListEnded => self
                 .workloads
                 .retain(|id, tracked| id.kind != kind || tracked.is_listed),
-            Event::InitApply(object) | Event::Apply(object)
-                if object.data["spec"]["template"]["metadata"]["annotations"][ANNOTATION]
-                    .is_string() =>
+            Change::Listed(object) | Change::Stored(object)
+                if digest_in(object.json.at(kind.template_keys())).is_set() =>
             {
-                self.track(
-                    id(&object),
-                    Stamp::of(Json::from(object.data).at(kind.template_keys())),
-                );
+                self.track(id(&object), Stamp::of(object.json.at(kind.template_keys())));
             }
-            Event::InitApply(object) | Event::Apply(object) | Event::Delete(object) => {
+            Change::Listed(object) | Change::Stored(object) | Change::Deleted(object) => {
                 drop(self.workloads.remove(&id(&object)))
             }
         }
@@ -337,8 +326,10 @@ mod tests {
         case.is_due_with(0, 0);
         case.ledger.note_version(&case.source, "0");
         assert_eq!(case.ledger.unread(), []);
-        case.ledger.note_workload(Kind::DEPLOYMENT, Event::Init);
-        case.ledger.note_workload(Kind::DEPLOYMENT, Event::InitDone);
+        case.ledger
+            .note_workload(Kind::DEPLOYMENT, Change::ListStarted);
+        case.ledger
+            .note_workload(Kind::DEPLOYMENT, Change::ListEnded);
         assert_eq!((case.ledger.unread(), case.ledger.cache.len()), (vec![], 0));
     }
 }

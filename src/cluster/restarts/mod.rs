@@ -13,15 +13,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use futures::{StreamExt, future, stream};
-use kube::api::DynamicObject;
-use kube::runtime::watcher::{Config, Event};
-use kube::{Api, ResourceExt};
 use tokio::sync::watch;
 use tracing::warn;
 
 use super::Cluster;
-use super::resources::{Metadata, WORKLOAD_PAGE, core_resource, resource};
+use super::reading::Change;
+use super::resources::{core, pod_metadata, with_references};
 use super::tasks::describe;
+use crate::builders::restart_on_change::ANNOTATION;
 use crate::json::Text;
 use crate::k8s::references::{ConfigKind, Reference};
 use crate::model::Kind;
@@ -32,8 +31,6 @@ use ledger::Ledger;
 
 /// A Job's pods read their configuration afresh, so CronJobs need no restart.
 const KINDS: [Kind; 3] = [Kind::DEPLOYMENT, Kind::STATEFUL_SET, Kind::DAEMON_SET];
-/// One page of a list is all that is held whole.
-const METADATA_PAGE: u32 = 200;
 const CONCURRENT_READS: usize = 4;
 /// How often the ledger is asked what is due, and the least time between two restarts of any workloads.
 const TICK: Duration = Duration::from_secs(1);
@@ -112,36 +109,26 @@ impl Restarter<'_> {
     }
 
     async fn follow_workloads(&self, kind: Kind) {
-        let api = Api::<DynamicObject>::all_with(self.cluster.client.clone(), &resource(kind));
-        let config = Config::default().page_size(WORKLOAD_PAGE);
-        self.cluster
-            .watch(kind.plural(), api, config, &mut |event| {
-                self.ledger().note_workload(kind, event)
-            })
-            .await
+        let query =
+            with_references(kind, None).keep(&pod_metadata(kind, &["annotations", ANNOTATION]));
+        let mut handle = |change| self.ledger().note_workload(kind, change);
+        self.cluster.watch(kind.plural(), query, &mut handle).await
     }
 
     /// Only metadata is watched, so the data of an object that no tracked workload reads is never fetched.
     async fn follow_sources(&self, kind: ConfigKind, what: &'static str) {
-        let api = Api::all_with(self.cluster.client.clone(), &core_resource(kind.name()));
-        let mut handle = |event: Event<Metadata>| {
-            if let Event::InitApply(object) | Event::Apply(object) | Event::Delete(object) = event {
+        let mut handle = |change: Change| {
+            if let Some(object) = change.into_object() {
                 let source = ConfigSource {
                     kind,
-                    namespace: object.namespace().unwrap_or_default().into(),
-                    name: object.name_any().into(),
+                    namespace: object.namespace().into(),
+                    name: object.name().into(),
                 };
-                self.ledger()
-                    .note_version(&source, &object.resource_version().unwrap_or_default());
+                self.ledger().note_version(&source, object.version());
             }
         };
         self.cluster
-            .watch(
-                what,
-                api,
-                Config::default().page_size(METADATA_PAGE),
-                &mut handle,
-            )
+            .watch(what, core(kind.name(), None), &mut handle)
             .await
     }
 

@@ -5,20 +5,20 @@ use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use kube::api::{DynamicObject, Patch, PatchParams};
+use k8s_openapi::api::core::v1::ObjectReference;
+use kube::api::{Patch, PatchParams};
 use kube::runtime::events::{Event, EventType, Recorder};
-use kube::{Api, Resource};
 use serde_json::json;
 use tracing::{info, warn};
 
 use super::content::{ConfigSource, Content};
 use super::key::Key;
 use super::ledger::{Stamp, WorkloadId};
-use super::{RETRY, Restarter, TICK, resource};
+use super::{RETRY, Restarter, TICK};
 use crate::admission::restarting_policy;
 use crate::builders::restart_on_change::{ANNOTATION, FIELD_MANAGER, Restarts};
-use crate::cluster::MANAGER;
-use crate::cluster::tasks::{call, record_event, written};
+use crate::cluster::tasks::{record_event, written};
+use crate::cluster::{ApiObject, MANAGER, Query};
 use crate::json::{Json, Text};
 use crate::k8s::references::{self, Reference};
 use crate::model::Workload;
@@ -62,14 +62,12 @@ fn without_optional(node: &Json) -> Json {
     }
 }
 
-fn since_recorded_restart(object: &DynamicObject) -> Option<Duration> {
-    let mut entries = object.metadata.managed_fields.iter().flatten();
-    let time = entries
-        .find(|entry| entry.manager.as_deref() == Some(FIELD_MANAGER))?
-        .time
-        .as_ref()?;
+fn since_recorded_restart(object: &Json) -> Option<Duration> {
+    let mut entries = object.at(&["metadata", "managedFields"]).items().iter();
+    let entry = entries.find(|entry| entry.get("manager").text() == FIELD_MANAGER)?;
+    let time: Timestamp = entry.get("time").text().parse().ok()?;
     // The time is rounded down to a second.
-    let since = Duration::try_from(Timestamp::now().duration_since(time.0)).unwrap_or_default();
+    let since = Duration::try_from(Timestamp::now().duration_since(time)).unwrap_or_default();
     Some(since.saturating_sub(Duration::from_secs(1)))
 }
 
@@ -81,15 +79,15 @@ impl Restarter<'_> {
     /// Gives the time until the next look, should the workload still seem stale by then.
     pub(super) async fn restart_if_stale(&self, id: &WorkloadId) -> Result<Duration> {
         let (kind, namespace, name) = (id.kind.name(), id.namespace.as_str(), id.name.as_str());
-        let api = Api::<DynamicObject>::namespaced_with(
-            self.cluster.client.clone(),
-            namespace,
-            &resource(id.kind),
+        let (client, identity) = (
+            &self.cluster.client,
+            Query::of(id.kind.collection(Some(namespace))),
         );
-        let Some(object) = call(api.get_opt(name)).await? else {
+        let whole = identity.clone().keep_each(&[], &["metadata", "spec"]);
+        let Some(Ok(object)) = whole.get(client, name).await?.map(ApiObject::complete) else {
             return Ok(RECHECK);
         };
-        let workload = Workload::stored(id.kind, &serde_json::to_value(&object)?.into());
+        let workload = Workload::stored(id.kind, &object);
         let stamp = Stamp::of(workload.template());
         let Some(known) = self.ledger().known(id, &stamp) else {
             return Ok(TICK);
@@ -152,14 +150,15 @@ impl Restarter<'_> {
 
         // The version keeps this digest off a template that has changed since it was read.
         let patch = Patch::Merge(json!({
-            "metadata": {"resourceVersion": object.metadata.resource_version},
+            "metadata": {"resourceVersion": object.at(&["metadata", "resourceVersion"])},
             "spec": {"template": {"metadata": {"annotations": {ANNOTATION: digest}}}},
         }));
         let params = PatchParams {
             field_manager: Some(FIELD_MANAGER.into()),
             ..PatchParams::default()
         };
-        if !written(call(api.patch(name, &params, &patch)).await)? {
+        let request = identity.requests().patch(name, &params, &patch);
+        if !written(identity.send(client, request).await)? {
             return Ok(TICK);
         }
         self.ledger().note_restart(id);
@@ -181,7 +180,7 @@ impl Restarter<'_> {
             .await
     }
 
-    async fn announce(&self, id: &WorkloadId, object: &DynamicObject, note: String) {
+    async fn announce(&self, id: &WorkloadId, object: &Json, note: String) {
         let event = Event {
             type_: EventType::Normal,
             reason: "ConfigChanged".into(),
@@ -191,6 +190,14 @@ impl Restarter<'_> {
         };
         // A recorder that lived on would merge this with an earlier event, and keep that one's note.
         let recorder = Recorder::new(self.cluster.client.clone(), MANAGER.into());
-        record_event(&recorder, event, &object.object_ref(&resource(id.kind))).await;
+        let subject = ObjectReference {
+            api_version: Some(id.kind.api_version().to_string()),
+            kind: Some(id.kind.name().into()),
+            namespace: Some(id.namespace.to_string()),
+            name: Some(id.name.to_string()),
+            uid: object.at(&["metadata", "uid"]).as_str().map(String::from),
+            ..ObjectReference::default()
+        };
+        record_event(&recorder, event, &subject).await;
     }
 }

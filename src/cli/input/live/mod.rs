@@ -13,11 +13,18 @@ use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 use kube::core::Request;
 use kube::{Client, Config};
 
-use crate::cluster::{Pager, call_within};
-use crate::json::Json;
+use crate::cli::report::terminal;
+use crate::cluster::{Pager, Query};
+use crate::json::{Json, printable};
 use crate::k8s::api_path;
 pub use policies::ClusterSnapshot;
 pub use selection::{Selection, StoredWorkload, Targets};
+
+
+
+
+
+
 
 /// The API server gives up on a request after a minute.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
@@ -110,8 +117,11 @@ impl Connection {
     }
 
     pub async fn get(&self, collection: &str, name: &str) -> Result<Json> {
-        self.send(Request::new(collection).get(name, &GetParams::default())?)
-            .await
+        self.send(
+            collection,
+            Request::new(collection).get(name, &GetParams::default())?,
+        )
+        .await
     }
 
     pub async fn merge(
@@ -121,24 +131,43 @@ impl Connection {
         params: &PatchParams,
         patch: &Json,
     ) -> Result<Json> {
-        self.send(Request::new(collection).patch(name, params, &Patch::Merge(patch))?)
-            .await
+        self.send(
+            collection,
+            Request::new(collection).patch(name, params, &Patch::Merge(patch))?,
+        )
+        .await
     }
 
     async fn list(&self, collection: &str) -> Result<Vec<Json>> {
-        self.pager(collection, None)
-            .all()
-            .await
-            .map_err(|error| self.explain(error))
+        let (mut pager, mut items) = (self.pager(collection, None), Vec::new());
+        while let Some(item) = self.next_item(&mut pager).await? {
+            items.push(item);
+        }
+        Ok(items)
     }
 
     fn pager(&self, collection: &str, labels: Option<&str>) -> Pager<'_> {
-        Pager::new(&self.client, collection, labels).patient(REQUEST_TIMEOUT)
+        let query = Query::of(collection).labelled(labels).keep(&[]);
+        Pager::new(&self.client, query.patient(REQUEST_TIMEOUT))
     }
 
-    async fn send(&self, request: hyper::Request<Vec<u8>>) -> Result<Json> {
-        let answer = call_within(REQUEST_TIMEOUT, self.client.request(request)).await;
-        answer.map_err(|error| self.explain(error))
+    /// An object that cannot be read is named, and passed over.
+    async fn next_item(&self, pager: &mut Pager<'_>) -> Result<Option<Json>> {
+        while let Some(item) = pager.next().await.map_err(|error| self.explain(error))? {
+            let Some(unread) = &item.unread else {
+                return Ok(Some(item.json));
+            };
+            let name = [item.namespace(), item.name()].join("/");
+            let note = format!("left out {}: {unread}", name.trim_start_matches('/'));
+            terminal::note(&printable(&note));
+        }
+        Ok(None)
+    }
+
+    async fn send(&self, collection: &str, request: hyper::Request<Vec<u8>>) -> Result<Json> {
+        let query = Query::of(collection).keep(&[]).patient(REQUEST_TIMEOUT);
+        let answer = query.send(&self.client, Ok(request)).await;
+        Ok(answer.map_err(|error| self.explain(error))?.complete()?)
     }
 
     fn explain(&self, error: kube::Error) -> anyhow::Error {

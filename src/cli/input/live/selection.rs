@@ -162,8 +162,11 @@ impl StoredWorkload {
     }
 }
 
+/// How many workloads are looked at side by side.
+const BATCH: usize = 32;
+
 impl Connection {
-    /// What `look` makes of each selected workload. Only one page of them is in memory at a time.
+    /// What `look` makes of each selected workload. Only one batch of them is in memory at a time.
     pub async fn select<T: Send>(
         &self,
         selection: &Selection,
@@ -183,16 +186,14 @@ impl Connection {
             Selection::All(kinds) => {
                 for &kind in kinds {
                     let mut pager = self.pager(&collection(kind), self.selector.as_deref());
-                    while let Some(page) = pager
-                        .next_page()
-                        .await
-                        .map_err(|error| self.explain(error))?
-                    {
-                        found.par_extend(
-                            page.par_iter()
-                                .map(|item| look(StoredWorkload::new(kind, item))),
-                        );
+                    let mut batch = Vec::new();
+                    while let Some(item) = self.next_item(&mut pager).await? {
+                        batch.push(StoredWorkload::new(kind, &item));
+                        if batch.len() == BATCH {
+                            found.par_extend(batch.par_drain(..).map(&look));
+                        }
                     }
+                    found.par_extend(batch.into_par_iter().map(&look));
                 }
             }
         }
