@@ -14,6 +14,7 @@ pub mod json;
 pub mod k8s;
 pub mod model;
 pub mod policy;
+pub mod registry;
 pub mod rules;
 pub mod server;
 pub mod yaml;

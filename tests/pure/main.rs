@@ -6,5 +6,6 @@ mod chart;
 mod cli;
 mod generated;
 mod layout;
+mod registry;
 mod rules;
 mod server;

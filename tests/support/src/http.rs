@@ -19,7 +19,7 @@ use tokio_rustls::TlsConnector;
 
 type Connection = SendRequest<Full<Bytes>>;
 
-static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+pub(crate) static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
     Builder::new_multi_thread()
         .worker_threads(2)
         .enable_all()

@@ -8,6 +8,7 @@ mod control_plane;
 pub mod facts;
 mod http;
 mod process;
+pub mod registry;
 pub mod rules;
 mod serve;
 mod site;
