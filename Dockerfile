@@ -16,6 +16,8 @@ RUN --mount=type=cache,target=/usr/local/cargo/registry \
 FROM scratch
 LABEL org.opencontainers.image.title=fitout org.opencontainers.image.licenses=Apache-2.0
 COPY --from=build /fitout /src/LICENSE /
+# Registries are checked against these authorities.
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 USER 65532:65532
 EXPOSE 8443 8080
 ENTRYPOINT ["/fitout"]

@@ -15,8 +15,9 @@ test: tools ## Run the tests, against a real API server
 test-corpus: tools ## Run the tests on public workloads; needs ../shared/corpus
 	cargo test --locked --no-fail-fast --tests -- --ignored --show-output corpus
 
-test-system: tools ## Run the tests that need nginx and java on PATH
-	cargo test --locked --no-fail-fast --tests -- --ignored nginx jvm
+test-system: tools ## Run the tests that need nginx, java and docker-registry on PATH
+	@scripts/provision cosign
+	cargo test --locked --no-fail-fast --tests -- --ignored nginx jvm docker_registry
 
 demo: tools ## Show defaults, a sidecar upgrade and a rejection on a throwaway control plane
 	@cargo test --locked --quiet --test api -- --nocapture demo::

@@ -55,6 +55,19 @@ restartOnChange:
   # Lets policies use restartOnChange. fitout can then read every Secret and ConfigMap, and patch every workload.
   enabled: false
 
+registries:
+  # The only registries that fitout asks about images, such as [docker.io, registry.example.com]; see docs/registries.md.
+  hosts: []
+  # A ConfigMap in the release's namespace whose ca.crt has authorities to trust, beside the public ones.
+  caConfigMap: ""
+  # A kubernetes.io/dockerconfigjson Secret in the release's namespace. It is used for the images of every namespace.
+  configSecret: ""
+  # Where fitout also uses a workload's own pull secrets; ["*"] means everywhere. It can then read every Secret there.
+  pullSecretNamespaces: []
+  # An HTTP proxy, such as http://proxy.example.com:3128, and the hosts that are reached without it.
+  proxy: ""
+  noProxy: []
+
 log:
   format: json
   level: info

@@ -115,6 +115,40 @@ fn only_the_options_that_need_them_grant_rights_over_other_peoples_secrets() {
 }
 
 #[test]
+fn pull_secrets_are_read_and_granted_only_in_the_namespaces_named() {
+    let granted = |namespaces: Value| {
+        let values = json!({"registries": {"hosts": ["a.test"], "pullSecretNamespaces": namespaces}});
+        let mut rights = secret_rights(values.clone());
+        rights.retain(|right| right[0] != "own");
+        let objects = render(values);
+        let pod = &of_kind(&objects, "Deployment").next().unwrap()["spec"]["template"]["spec"];
+        let last_flag = items(&pod["containers"][0]["args"]).last().cloned();
+        json!([last_flag, rights])
+    };
+    assert_eq!(granted(json!([])), json!(["--registries=a.test", []]));
+    let named = json!(["--pull-secrets=a,1", [["a", ["get"], null], ["1", ["get"], null]]]);
+    assert_eq!(granted(json!(["a", "1"])), named);
+    let everywhere = json!(["--pull-secrets", [[null, ["get"], null]]]);
+    assert_eq!(granted(json!(["a", "*"])), everywhere);
+}
+
+#[test]
+fn the_files_for_registries_are_mounted_where_the_flags_say() {
+    let registries = json!({"hosts": ["a.test"], "caConfigMap": "ca", "configSecret": "login"});
+    let objects = render(json!({"registries": registries}));
+    let pod = &of_kind(&objects, "Deployment").next().unwrap()["spec"]["template"]["spec"];
+    let container = &pod["containers"][0];
+    for (index, file) in ["ca.crt", ".dockerconfigjson"].into_iter().enumerate() {
+        let (mount, volume) = (&container["volumeMounts"][index], &pod["volumes"][index]);
+        assert_eq!(mount["name"], volume["name"]);
+        let [name, path] = ["name", "mountPath"].map(|field| mount[field].as_str().unwrap());
+        assert!(items(&container["args"]).contains(&json!(format!("--{name}={path}/{file}"))));
+    }
+    template(&json!({"registries": {"configSecret": "login"}})).fails_with("need registries.hosts");
+    template(&json!({"registries": {"hosts": ["https://a.test"]}})).fails_with("hosts");
+}
+
+#[test]
 fn a_wrong_value_is_refused_by_name() {
     template(&json!({"replicaCount": 3})).fails_with("replicaCount");
     template(&json!({"webhook": {"extraKinds": ["Pod"]}})).fails_with("extraKinds");

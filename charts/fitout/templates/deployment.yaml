@@ -1,5 +1,9 @@
 {{- $certificates := .Values.certificates }}
 {{- $managed := eq $certificates.source "managed" }}
+{{- $registries := .Values.registries }}
+{{- if and (not $registries.hosts) (or $registries.caConfigMap $registries.configSecret $registries.pullSecretNamespaces $registries.proxy) }}
+{{- fail "the other values under registries need registries.hosts" }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -89,6 +93,23 @@ spec:
         {{- if .Values.restartOnChange.enabled }}
         - --restart-on-change
         {{- end }}
+        {{- with $registries.hosts }}
+        - {{ printf "--registries=%s" (join "," .) | quote }}
+        {{- end }}
+        {{- if $registries.caConfigMap }}
+        - --registry-ca=/registry-ca/ca.crt
+        {{- end }}
+        {{- if $registries.configSecret }}
+        - --registry-config=/registry-config/.dockerconfigjson
+        {{- end }}
+        {{- with $registries.pullSecretNamespaces }}
+        - --pull-secrets{{ if not (has "*" .) }}={{ join "," . }}{{ end }}
+        {{- end }}
+        {{- with $registries.proxy }}
+        env:
+        - {name: HTTPS_PROXY, value: {{ quote . }}}
+        - {name: NO_PROXY, value: {{ join "," $registries.noProxy | quote }}}
+        {{- end }}
         ports:
         - {name: webhook, containerPort: {{ .Values.ports.webhook }}}
         - {name: admin, containerPort: {{ .Values.ports.admin }}}
@@ -105,7 +126,7 @@ spec:
           allowPrivilegeEscalation: false
           readOnlyRootFilesystem: true
           capabilities: {drop: [ALL]}
-      {{- if or (not $managed) $certificates.clientCAConfigMap }}
+      {{- if or (not $managed) $certificates.clientCAConfigMap $registries.caConfigMap $registries.configSecret }}
         volumeMounts:
         {{- if not $managed }}
         - {name: tls, mountPath: /tls, readOnly: true}
@@ -113,12 +134,24 @@ spec:
         {{- if $certificates.clientCAConfigMap }}
         - {name: client-ca, mountPath: /client-ca, readOnly: true}
         {{- end }}
+        {{- if $registries.caConfigMap }}
+        - {name: registry-ca, mountPath: /registry-ca, readOnly: true}
+        {{- end }}
+        {{- if $registries.configSecret }}
+        - {name: registry-config, mountPath: /registry-config, readOnly: true}
+        {{- end }}
       volumes:
       {{- if not $managed }}
       - {name: tls, secret: {secretName: {{ include "fitout.tlsSecret" . | quote }}}}
       {{- end }}
       {{- with $certificates.clientCAConfigMap }}
       - {name: client-ca, configMap: {name: {{ quote . }}}}
+      {{- end }}
+      {{- with $registries.caConfigMap }}
+      - {name: registry-ca, configMap: {name: {{ quote . }}}}
+      {{- end }}
+      {{- with $registries.configSecret }}
+      - {name: registry-config, secret: {secretName: {{ quote . }}}}
       {{- end }}
       {{- end }}
 {{- if .Values.disruptionBudget.enabled }}

@@ -49,6 +49,14 @@ spec:
       for: 10m
       labels: {severity: warning}
       annotations: {summary: "A replica of fitout cannot watch the cluster, and works from what it last saw."}
+    - alert: FitoutRegistryUnavailable
+      expr: >-
+        2 * sum by (registry) (rate(fitout_registry_look_ups_total{ {{- $ours -}} ,outcome="unavailable"}[15m]))
+        + 2 * sum by (registry) (rate(fitout_registry_late_answers_total{ {{- $ours -}} }[15m]))
+        > sum by (registry) (rate(fitout_registry_look_ups_total{ {{- $ours -}} }[15m]))
+      for: 20m
+      labels: {severity: warning}
+      annotations: {summary: "Most look-ups at a registry fail or are late, so new images get less hardening, or are denied for want of a signature."}
     - alert: FitoutNoLeader
       expr: max(fitout_leader{ {{- $ours -}} }) == 0
       for: 10m
