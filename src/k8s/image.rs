@@ -1,6 +1,8 @@
 //! Image references, read as a container runtime reads them.
 
 pub const DEFAULT_REGISTRY: &str = "docker.io";
+pub const HUB_API: &str = "registry-1.docker.io";
+pub const HTTPS_PORT: u16 = 443;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Image<'a> {
@@ -84,6 +86,31 @@ pub fn is_registry(registry: &str) -> bool {
         None => host
             .split('.')
             .all(|label| super::names::is_made_of(label, u8::is_ascii_alphanumeric, b"-")),
+    }
+}
+
+/// A host and its port, which is that of HTTPS unless it is written.
+pub fn split_port(registry: &str) -> Option<(&str, u16)> {
+    match registry.rsplit_once(':') {
+        Some((host, port)) if !registry.ends_with(']') => Some((host, port.parse().ok()?)),
+        _ => Some((registry, HTTPS_PORT)),
+    }
+}
+
+/// Docker Hub goes by three names, of which references and Docker configs use any.
+pub fn usual_name(host: &str) -> &str {
+    let is_hub = ["index.docker.io", HUB_API]
+        .iter()
+        .any(|name| host.eq_ignore_ascii_case(name));
+    if is_hub { DEFAULT_REGISTRY } else { host }
+}
+
+/// One spelling for all that lead to the same host and port.
+pub fn usual_spelling(registry: &str) -> String {
+    match split_port(registry) {
+        Some((host, HTTPS_PORT)) => usual_name(host).to_ascii_lowercase(),
+        Some((host, port)) => format!("{}:{port}", host.to_ascii_lowercase()),
+        None => registry.into(),
     }
 }
 

@@ -14,12 +14,20 @@ pub struct ImageRef {
 }
 
 impl ImageRef {
+    pub const MOST_PULL_SECRETS: usize = 8;
+
+    /// Each container gets a copy, so an author's long list or long name is not taken whole.
     pub fn new(image: &str, pod: &Json) -> ImageRef {
-        let secrets = pod.get("imagePullSecrets").items().iter();
+        let name = |text: &str| Text::from(if text.len() <= 253 { text } else { "" });
+        let secrets = pod
+            .get("imagePullSecrets")
+            .items()
+            .iter()
+            .take(Self::MOST_PULL_SECRETS);
         ImageRef {
             image: image.into(),
-            pull_secrets: secrets.map(|secret| secret.name().into()).collect(),
-            service_account: pod::service_account(pod).into(),
+            pull_secrets: secrets.map(|secret| name(secret.name())).collect(),
+            service_account: name(pod::service_account(pod)),
         }
     }
 }

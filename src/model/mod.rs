@@ -8,6 +8,7 @@ mod origin;
 pub mod owners;
 pub mod path;
 mod policy_id;
+mod signing_key;
 mod violation;
 mod warning;
 mod workload;
@@ -17,6 +18,7 @@ pub use kind::Kind;
 pub use origin::Origin;
 pub use path::KeyPath;
 pub use policy_id::{PolicyId, PolicyKey};
+pub use signing_key::SigningKey;
 pub use violation::{RuleId, Violation, ViolationId};
 pub use warning::{Action, Effect, Note, Tolerance, Warning};
 pub use workload::{

@@ -8,6 +8,8 @@ use x509_parser::oid_registry::{OID_EC_P256, OID_NIST_EC_P384};
 use x509_parser::prelude::{FromDer, SubjectPublicKeyInfo};
 use x509_parser::public_key::PublicKey;
 
+const LONGEST_PEM: usize = 2048;
+
 type Algorithms = &'static [&'static dyn VerificationAlgorithm];
 
 static P256: Algorithms = &[&ECDSA_P256_SHA256_ASN1];
@@ -24,6 +26,10 @@ impl SigningKey {
     /// Reads what cosign writes to `cosign.pub`. The error never quotes the text, which may be a private key.
     pub fn from_pem(text: &str) -> Result<SigningKey, &'static str> {
         let form = "must be one PEM block that starts with -----BEGIN PUBLIC KEY-----";
+        // A key is hashed for each look-up, so the text around it must be short too.
+        if text.len() > LONGEST_PEM {
+            return Err(form);
+        }
         let blocks = pem::parse_many(text).map_err(|_| form)?;
         let info = match &blocks[..] {
             [block] if block.tag() == "PUBLIC KEY" => {

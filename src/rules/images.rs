@@ -3,7 +3,8 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Place, Rule};
+use super::signatures::{self, Signed};
+use super::{Findings, Inspection, Place, Rule};
 use crate::k8s::Invalid;
 use crate::k8s::image::{self, DEFAULT_REGISTRY, Image};
 
@@ -18,14 +19,25 @@ pub struct Images {
     pub forbid_latest: bool,
     /// Refuses an image without a digest.
     pub require_digest: bool,
+    /// Refuses an image that lacks a cosign signature. An image must satisfy every entry that covers it.
+    pub signatures: Vec<Signed>,
 }
 
-struct AllowedSource {
+pub(super) struct AllowedSource {
     registry: String,
     path: Vec<String>,
 }
 
 impl AllowedSource {
+    pub(super) fn parse_all(field: &str, texts: &[String]) -> Result<Vec<AllowedSource>, Invalid> {
+        let form = "must be a host with an optional port and path, such as docker.io/library; no scheme, tag or wildcard";
+        let sources = texts.iter().enumerate().map(|(index, text)| {
+            AllowedSource::parse(text)
+                .ok_or_else(|| Invalid::new(format!("{field}[{index}]"), form))
+        });
+        sources.collect()
+    }
+
     fn parse(text: &str) -> Option<AllowedSource> {
         let mut segments = text.strip_suffix('/').unwrap_or(text).split('/');
         let registry = segments
@@ -43,7 +55,7 @@ impl AllowedSource {
         })
     }
 
-    fn admits(&self, image: Image) -> bool {
+    pub(super) fn admits(&self, image: Image) -> bool {
         let mut segments = image.segments();
         image.registry.eq_ignore_ascii_case(&self.registry)
             && self
@@ -55,16 +67,7 @@ impl AllowedSource {
 
 impl Images {
     pub(super) fn compile(&self) -> Result<Vec<Rule>, Invalid> {
-        let form = "must be a host with an optional port and path, such as docker.io/library; no scheme, tag or wildcard";
-        let sources = self
-            .allowed_registries
-            .iter()
-            .enumerate()
-            .map(|(index, text)| {
-                AllowedSource::parse(text)
-                    .ok_or_else(|| Invalid::new(format!("allowedRegistries[{index}]"), form))
-            });
-        let sources = sources.collect::<Result<Vec<_>, _>>()?;
+        let sources = AllowedSource::parse_all("allowedRegistries", &self.allowed_registries)?;
         let allowed = format!("use an image from {}", self.allowed_registries.join(" or "));
         Ok(vec![
             rule(
@@ -85,6 +88,7 @@ impl Images {
                 "pin it with @sha256:...".into(),
                 |image| image.digest.is_some(),
             ),
+            signatures::compile(&self.signatures)?,
         ])
     }
 }
@@ -96,26 +100,38 @@ fn rule(
     passes: impl Fn(Image) -> bool + Send + Sync + 'static,
 ) -> Rule {
     Rule::new(name, is_on, move |inspection, report| {
-        let mut check = |reference: &Place| match Image::parse(reference.text()) {
-            Some(image) if passes(image) => {}
-            Some(_) => report.forbid(reference, &fix),
-            // Not quoted: people paste URLs with passwords here.
-            None => report.require(
-                reference,
-                "a valid image reference",
-                "write it as registry/name:tag",
-            ),
-        };
-        inspection
-            .pod
-            .for_containers(|container| check(&container.child("image")));
-        for volume in inspection
-            .pod
-            .child("volumes")
-            .each_item()
-            .filter(|volume| volume.get("image").is_set())
-        {
-            check(&volume.below(&["image", "reference"]));
-        }
+        for_references(inspection, report, |reference, image, report| {
+            if !passes(image) {
+                report.forbid(reference, &fix);
+            }
+        });
     })
+}
+
+/// Visits the image of each container and image volume, and reports those that cannot be parsed.
+pub(super) fn for_references(
+    inspection: &Inspection,
+    report: &mut Findings,
+    visit: impl Fn(&Place, Image, &mut Findings),
+) {
+    let mut check = |reference: &Place| match Image::parse(reference.text()) {
+        Some(image) => visit(reference, image, report),
+        // Not quoted: people paste URLs with passwords here.
+        None => report.require(
+            reference,
+            "a valid image reference",
+            "write it as registry/name:tag",
+        ),
+    };
+    inspection
+        .pod
+        .for_containers(|container| check(&container.child("image")));
+    for volume in inspection
+        .pod
+        .child("volumes")
+        .each_item()
+        .filter(|volume| volume.get("image").is_set())
+    {
+        check(&volume.below(&["image", "reference"]));
+    }
 }

@@ -7,6 +7,7 @@ mod place;
 mod pod_security;
 mod require;
 mod reserved_names;
+mod signatures;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -80,6 +81,8 @@ impl Rule {
 pub struct RuleSet {
     checks: Vec<(RuleId, Check)>,
     pub exceptions: Exceptions,
+    /// The entries of `images.signatures[].images`.
+    pub signed_sources: Vec<String>,
 }
 
 impl RuleSet {
@@ -89,6 +92,8 @@ impl RuleSet {
         exceptions: &[Exception],
         origin: &Origin,
     ) -> Result<RuleSet, Invalid> {
+        let signed = rules.images.signatures.iter();
+        let signed_sources = signed.flat_map(|entry| entry.images.clone()).collect();
         let rules = rules.compile().map_err(|fault| fault.under("rules"))?;
         let names: Vec<_> = rules.iter().map(|rule| rule.id.clone()).collect();
         let exceptions = Exceptions::compile(exceptions, &names, origin)
@@ -97,7 +102,11 @@ impl RuleSet {
             .into_iter()
             .filter_map(|rule| Some((rule.id, rule.check?)))
             .collect();
-        Ok(RuleSet { checks, exceptions })
+        Ok(RuleSet {
+            checks,
+            exceptions,
+            signed_sources,
+        })
     }
 
     pub fn is_empty(&self) -> bool {

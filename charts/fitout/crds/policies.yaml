@@ -1392,6 +1392,24 @@ spec:
                       requireDigest:
                         description: Refuses an image without a digest.
                         type: boolean
+                      signatures:
+                        description: Refuses an image that lacks a cosign signature. An image must satisfy every entry that covers it.
+                        type: array
+                        items:
+                          description: Images that must be named by digest, and signed with cosign.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          properties:
+                            images:
+                              description: Registries, each with an optional path, as in allowedRegistries. They must be among fitout's --registries.
+                              type: array
+                              items:
+                                type: string
+                            keys:
+                              description: Up to 8 public keys in PEM, such as cosign.pub. One of them must have signed the image.
+                              type: array
+                              items:
+                                type: string
                   podSecurity:
                     description: A level of Kubernetes' Pod Security Standards.
                     type: object
@@ -1493,6 +1511,9 @@ spec:
               observedGeneration:
                 description: The generation that this status is about.
                 type: integer
+              tracksConfig:
+                description: Whether the server runs with --restart-on-change.
+                type: boolean
               violating:
                 description: How many workloads break this policy's rules.
                 type: integer
@@ -2894,6 +2915,24 @@ spec:
                       requireDigest:
                         description: Refuses an image without a digest.
                         type: boolean
+                      signatures:
+                        description: Refuses an image that lacks a cosign signature. An image must satisfy every entry that covers it.
+                        type: array
+                        items:
+                          description: Images that must be named by digest, and signed with cosign.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          properties:
+                            images:
+                              description: Registries, each with an optional path, as in allowedRegistries. They must be among fitout's --registries.
+                              type: array
+                              items:
+                                type: string
+                            keys:
+                              description: Up to 8 public keys in PEM, such as cosign.pub. One of them must have signed the image.
+                              type: array
+                              items:
+                                type: string
                   podSecurity:
                     description: A level of Kubernetes' Pod Security Standards.
                     type: object
@@ -2995,6 +3034,9 @@ spec:
               observedGeneration:
                 description: The generation that this status is about.
                 type: integer
+              tracksConfig:
+                description: Whether the server runs with --restart-on-change.
+                type: boolean
               violating:
                 description: How many workloads break this policy's rules.
                 type: integer
