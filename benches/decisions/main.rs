@@ -1,5 +1,7 @@
 //! The time of one decision, from the review's bytes to the answer's: each builder, rule and blueprint, and growth.
 
+mod look_ups;
+
 use std::hint::black_box;
 use std::path::Path;
 use std::sync::Arc;
@@ -9,7 +11,7 @@ use fitout::admission::wire::{self, Review, Subject};
 use fitout::admission::{Phase, decide};
 use fitout::cli::input::{documents, policy_files};
 use fitout::json::Json;
-use fitout::model::facts::NoCluster;
+use fitout::model::facts::{FactSource, NoCluster};
 use fitout::model::{Kind, Warning, Workload};
 use fitout::policy::{Policy, PolicySet};
 use fitout::{array, object};
@@ -17,14 +19,14 @@ use fitout::{array, object};
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-const FACTS: NoCluster = NoCluster::at(jiff::Timestamp::UNIX_EPOCH);
+static FACTS: NoCluster = NoCluster::at(jiff::Timestamp::UNIX_EPOCH);
 
 fn document(text: &str) -> Json {
     documents::parse(text).expect("YAML").remove(0)
 }
 
 fn policy(spec: Json) -> PolicySet {
-    let mut policy = document(include_str!("peers/job/fitout.yaml"));
+    let mut policy = document(include_str!("../peers/job/fitout.yaml"));
     policy.set("spec", spec);
     PolicySet::new([Arc::new(
         Policy::compile(&policy, "shop").expect("a valid policy"),
@@ -45,7 +47,7 @@ fn review(object: &Json, old: Option<&Json>) -> String {
 }
 
 /// The best of five batches.
-fn microseconds(phase: Phase, body: &str, policies: &PolicySet) -> f64 {
+fn microseconds(phase: Phase, body: &str, policies: &PolicySet, facts: &dyn FactSource) -> f64 {
     let batch = |_| {
         let (start, mut count) = (Instant::now(), 0);
         while start.elapsed() < Duration::from_millis(40) {
@@ -57,7 +59,7 @@ fn microseconds(phase: Phase, body: &str, policies: &PolicySet) -> f64 {
             else {
                 panic!("a review")
             };
-            let verdict = decide(phase, &request, policies, &FACTS).expect("no fact is needed");
+            let verdict = decide(phase, &request, policies, facts).expect("no fact is needed");
             black_box(wire::answer(&uid, Some(&request), &verdict));
             count += 1;
         }
@@ -90,7 +92,7 @@ fn create_and_update(phase: Phase, object: &Json, policies: &PolicySet) -> [f64;
         .entry_at(&["spec", "template", "metadata", "labels"])
         .set("changed", "yes");
     [review(object, None), review(&changed, Some(&stored))]
-        .map(|body| microseconds(phase, &body, policies))
+        .map(|body| microseconds(phase, &body, policies, &FACTS))
 }
 
 fn deployment(containers: usize, env: usize, volumes: usize) -> Json {
@@ -103,7 +105,7 @@ fn deployment(containers: usize, env: usize, volumes: usize) -> Json {
             "volumeMounts" => (0..volumes).map(|n| object! {"name" => format!("v{n}"), "mountPath" => format!("/v/{n}")}).collect::<Json>(),
         }
     };
-    let mut object = document(include_str!("../examples/deployment.yaml"));
+    let mut object = document(include_str!("../../examples/deployment.yaml"));
     let volumes: Json = (0..volumes)
         .map(|n| object! {"name" => format!("v{n}"), "emptyDir" => object! {}})
         .collect();
@@ -112,10 +114,10 @@ fn deployment(containers: usize, env: usize, volumes: usize) -> Json {
 }
 
 fn main() {
-    let defaults = document(include_str!("../examples/every-builder.yaml"))
+    let defaults = document(include_str!("../../examples/every-builder.yaml"))
         .at(&["spec", "defaults"])
         .clone();
-    let rules = document(include_str!("peers/job/rules.yaml"))
+    let rules = document(include_str!("../peers/job/rules.yaml"))
         .at(&["spec", "rules"])
         .clone();
     let row =
@@ -175,6 +177,8 @@ fn main() {
             create_and_update(Phase::Mutate, stub, &policies),
         );
     }
+
+    look_ups::report(&usual);
 
     println!(
         "\n| Microseconds for create and update, every builder and rule | n | 10 n | 100 n | Worst tenfold step |\n|---|--:|--:|--:|--:|"
