@@ -47,10 +47,9 @@ impl Cluster {
         decision: impl Fn(&PolicySet, &Facts) -> T,
     ) -> Result<T> {
         let source = self.facts();
-        resolve(&source, namespace, |facts| {
-            decision(&source.policies(), facts)
-        })
-        .await
+        let all =
+            super::WithImages::new(&source, self.settings.images.as_ref(), Some(&self.client));
+        resolve(&all, namespace, |facts| decision(&source.policies(), facts)).await
     }
 }
 

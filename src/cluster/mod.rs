@@ -5,6 +5,7 @@ pub mod certificates;
 mod companions;
 pub mod crds;
 mod facts;
+mod images;
 pub mod issuing;
 mod lease;
 mod live_policies;
@@ -27,6 +28,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::model::PolicyKey;
 pub use facts::api_server_address;
+pub use images::{ImageSource, WithImages};
 pub use live_policies::LivePolicies;
 
 pub use policies::status::TRACKS_CONFIG;
@@ -46,6 +48,8 @@ pub struct Settings {
     /// The namespaces in which companions are kept, or none listed for all. `None` if they are off.
     pub companions: Option<Vec<String>>,
     pub restart_on_change: bool,
+    /// `None` without `--registries`.
+    pub images: Option<ImageSource>,
 }
 
 /// How many workloads are waiting for one policy's defaults, and how many break its rules.

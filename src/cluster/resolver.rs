@@ -10,7 +10,7 @@ use tokio::time::{Instant, timeout_at};
 use super::tasks::describe;
 use crate::model::facts::{Fact, FactSource, Facts, Need, NoCluster, Surroundings};
 
-/// The time for all the reads of one decision. The chart gives a webhook call 5 seconds.
+/// The chart gives a webhook call 5 seconds.
 const DEADLINE: Duration = Duration::from_secs(4);
 /// An author chooses how many facts a workload needs, and must not get a connection for each.
 const READS_AT_ONCE: usize = 32;
@@ -18,6 +18,11 @@ const READS_AT_ONCE: usize = 32;
 /// A source that can go and get the facts that it does not have at hand.
 pub trait Fetch: FactSource + Sync {
     fn fetch(&self, namespace: &str, need: &Need) -> impl Future<Output = Result<Fact>> + Send;
+
+    /// The time for all the reads of one decision.
+    fn patience(&self) -> Duration {
+        DEADLINE
+    }
 }
 
 impl Fetch for NoCluster {
@@ -61,7 +66,7 @@ pub async fn resolve<T>(
             Ok(decided) => return Ok(decided),
             Err(needs) => needs,
         };
-        let deadline = *deadline.get_or_insert_with(|| Instant::now() + DEADLINE);
+        let deadline = *deadline.get_or_insert_with(|| Instant::now() + source.patience());
         let reads = stream::iter(needs).map(|need| fetch_by(deadline, source, namespace, need));
         // The box keeps the reads' state out of every review that makes none.
         let fetched: Vec<_> = Box::pin(reads.buffer_unordered(READS_AT_ONCE).try_collect()).await?;

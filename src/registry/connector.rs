@@ -27,7 +27,7 @@ use tower::{BoxError, Service, ServiceExt, service_fn};
 use super::listing::Origin;
 
 /// The pool finishes a connection even when nobody waits for it any more.
-const CONNECTING: Duration = Duration::from_secs(5);
+pub(super) const CONNECTING: Duration = Duration::from_secs(5);
 const IDLE: Duration = Duration::from_secs(90);
 const IDLE_PER_HOST: usize = 4;
 const LARGEST_HEAD: usize = 64 << 10;

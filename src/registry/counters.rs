@@ -5,6 +5,7 @@ use std::time::Duration;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::Registry;
 
 use super::listing::Origin;
 use crate::model::NoAnswer;
@@ -12,11 +13,9 @@ use crate::model::NoAnswer;
 type Labels = Vec<(&'static str, String)>;
 
 pub struct Counters {
-    /// By registry and outcome. An answer from the cache is not counted.
     pub look_ups: Family<Labels, Counter>,
-    /// By registry: the times that a review went on without its answer.
     pub late: Family<Labels, Counter>,
-    pub durations: Histogram,
+    durations: Histogram,
 }
 
 impl Counters {
@@ -33,6 +32,19 @@ impl Counters {
             counters.ended(registry, Some(&NoAnswer::Unavailable));
         }
         counters
+    }
+
+    pub fn register(&self, metrics: &mut Registry) {
+        let help = "Questions about images that the cache did not answer";
+        metrics.register("registry_look_ups", help, self.look_ups.clone());
+        let help = "Times that a review went on without a registry's answer";
+        metrics.register("registry_late_answers", help, self.late.clone());
+        let help = "From a question about an image to its answer";
+        metrics.register(
+            "registry_look_up_duration_seconds",
+            help,
+            self.durations.clone(),
+        );
     }
 
     pub(super) fn count(&self, registry: &Origin, failure: Option<&NoAnswer>, took: Duration) {

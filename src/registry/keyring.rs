@@ -7,7 +7,8 @@ use base64::engine::general_purpose::{STANDARD, STANDARD_PAD_INDIFFERENT};
 use hyper::header::HeaderValue;
 use serde::Deserialize;
 
-use super::listing::{Origin, split_port, usual_name};
+use super::listing::Origin;
+use crate::k8s::image::{split_port, usual_name};
 
 /// A pull secret may hold a megabyte, but no registry takes a header of that size.
 const LONGEST_CREDENTIAL: usize = 16 << 10;

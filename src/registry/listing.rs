@@ -5,10 +5,10 @@ use std::str::FromStr;
 
 use hyper::Uri;
 
-use crate::k8s::image::{self, DEFAULT_REGISTRY, Image};
+use crate::k8s::image::{
+    self, DEFAULT_REGISTRY, HTTPS_PORT, HUB_API, Image, split_port, usual_name,
+};
 
-const HTTPS_PORT: u16 = 443;
-const HUB_API: &str = "registry-1.docker.io";
 const HUB_REALM: &str = "auth.docker.io";
 const FORM: &str = "write HOST[:PORT], then =MIRROR[/PATH] if a mirror is to be asked instead, \
                     then +HOST[:PORT] for each host that it sends clients to; no scheme or wildcard";
@@ -41,22 +41,6 @@ impl Origin {
     }
 }
 
-/// A host and its port, which is that of HTTPS unless it is written.
-pub(super) fn split_port(text: &str) -> Option<(&str, u16)> {
-    match text.rsplit_once(':') {
-        Some((host, port)) if !text.ends_with(']') => Some((host, port.parse().ok()?)),
-        _ => Some((text, HTTPS_PORT)),
-    }
-}
-
-/// Docker Hub goes by three names, of which references and Docker configs use any.
-pub(super) fn usual_name(host: &str) -> &str {
-    match host {
-        "index.docker.io" | HUB_API => DEFAULT_REGISTRY,
-        other => other,
-    }
-}
-
 impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self.port {
@@ -80,8 +64,10 @@ pub struct ListedRegistry {
 }
 
 impl ListedRegistry {
-    pub(super) fn holds(&self, image: Image) -> bool {
-        self.name.is(usual_name(image.registry))
+    pub(super) fn is_named(&self, registry: &str) -> bool {
+        split_port(registry).is_some_and(|(host, port)| {
+            port == self.name.port && usual_name(host).eq_ignore_ascii_case(&self.name.host)
+        })
     }
 
     /// The image's repository on the host that is asked.
@@ -133,7 +119,7 @@ mod tests {
     fn place(entry: &str, reference: &str) -> Option<String> {
         let (listed, image) = (ListedRegistry::parse(entry)?, Image::parse(reference)?);
         let place = format!("{}/{}", listed.api, listed.repository(image));
-        listed.holds(image).then_some(place)
+        listed.is_named(image.registry).then_some(place)
     }
 
     #[test]

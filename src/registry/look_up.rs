@@ -1,21 +1,24 @@
 //! One look-up: its turn, its credentials, and what is remembered of it.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use futures::FutureExt;
 use hyper::header::HeaderValue;
 
 use super::cache::Fingerprint;
+use super::connector::CONNECTING;
 use super::documents::Digest;
 use super::repository::Repository;
-use super::{Failure, Host, PullSecrets, Registries, cosign, user};
+use super::{Failure, Host, Lifespan, PullSecrets, Registries, cosign, user};
 use crate::json::Text;
 use crate::k8s::image::Image;
-use crate::model::{Fact, ImageUser, NoAnswer, Signature, SigningKey};
+use crate::model::facts::Fact;
+use crate::model::{ImageUser, NoAnswer, Signature, SigningKey};
 
 /// A look-up that a review has given up on goes on for this long, so that the next review finds its answer.
-pub const LONGEST_LOOK_UP: Duration = Duration::from_secs(10);
+const LONGEST_LOOK_UP: Duration = Duration::from_secs(10);
 const MOST_TENANT_CREDENTIALS: usize = 4;
 
 /// How long each kind of answer is kept.
@@ -73,6 +76,11 @@ impl LookUp {
         let name = &self.host.listed.name;
         (registries.counters).count(name, failure.map(|f| &f.kind), started.elapsed());
         if let Some(failure) = failure {
+            let has_timed_out =
+                failure.kind == NoAnswer::Unavailable && started.elapsed() >= CONNECTING;
+            if has_timed_out && registries.lifespan == Lifespan::Command {
+                self.host.is_given_up.store(true, Ordering::Relaxed);
+            }
             (registries.report)(&format!("{name}/{}", self.repository), failure);
         }
         let lifetime = match &outcome {

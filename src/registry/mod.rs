@@ -18,8 +18,8 @@ mod repository;
 mod user;
 
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, PoisonError, RwLock};
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use futures::FutureExt;
@@ -29,7 +29,8 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::json::Text;
 use crate::k8s::image::Image;
-use crate::model::{Fact, ImageRef, ImageUser, Need, NoAnswer};
+use crate::model::facts::{Fact, Need};
+use crate::model::{ImageRef, ImageUser, NoAnswer};
 use cache::{Cache, Fingerprint};
 use connector::{Client, Routes};
 use flights::{Flights, Queue};
@@ -39,10 +40,7 @@ pub use counters::Counters;
 pub use failure::Failure;
 pub use keyring::Keyring;
 pub use listing::ListedRegistry;
-pub use look_up::LONGEST_LOOK_UP;
 
-/// For all the look-ups of one review. The chart gives a webhook call 5 seconds.
-pub const REVIEW_BUDGET: Duration = Duration::from_secs(2);
 /// For each of the two caches. An entry takes about a hundred bytes.
 const CACHED: usize = 3500;
 
@@ -53,12 +51,20 @@ pub fn no_pull_secrets() -> PullSecrets {
     Box::pin(std::future::ready(Ok(Vec::new())))
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lifespan {
+    Server,
+    /// A command gives up on a registry that has timed out, or each of its images would cost as long again.
+    Command,
+}
+
 pub struct RegistrySettings {
     pub listed: Vec<ListedRegistry>,
     /// A PEM file of authorities to trust besides the system's.
     pub authorities: Option<PathBuf>,
     pub docker_config: Option<PathBuf>,
     pub proxies: Matcher,
+    pub lifespan: Lifespan,
     /// Is told the repository and the cause of each failed look-up.
     pub report: fn(&str, &Failure),
 }
@@ -73,6 +79,7 @@ pub struct Registries {
     /// By credential and question.
     users_by_digest: Cache<ImageUser>,
     attempts: Flights<Result<Fact, Failure>>,
+    lifespan: Lifespan,
     report: fn(&str, &Failure),
     pub counters: Counters,
 }
@@ -80,6 +87,7 @@ pub struct Registries {
 struct Host {
     listed: Arc<ListedRegistry>,
     queue: Queue,
+    is_given_up: AtomicBool,
 }
 
 struct Access {
@@ -124,6 +132,7 @@ impl Registries {
         let host = |listed| Host {
             listed: Arc::new(listed),
             queue: Queue::new(),
+            is_given_up: AtomicBool::new(false),
         };
         Ok(Arc::new(Registries {
             counters: Counters::new(listed.iter().map(|entry| &entry.name)),
@@ -134,6 +143,7 @@ impl Registries {
             look_ups: Flights::new(),
             users_by_digest: Cache::new(CACHED),
             attempts: Flights::new(),
+            lifespan: settings.lifespan,
             report: settings.report,
         }))
     }
@@ -149,6 +159,12 @@ impl Registries {
         let access = self.files.load()?;
         *self.access.write().unwrap_or_else(PoisonError::into_inner) = access;
         Ok(())
+    }
+
+    /// Whether the registry of a source, such as `example.com/shop`, is listed.
+    pub fn lists(&self, source: &str) -> bool {
+        let registry = source.split('/').next().unwrap_or_default();
+        self.hosts.iter().any(|host| host.listed.is_named(registry))
     }
 
     /// The fact about an image, if it can be told without asking.
@@ -174,6 +190,10 @@ impl Registries {
         if let Some(fact) = self.answers.get(&key) {
             return fact;
         }
+        // So a workload with thousands of images starts only the look-ups that fit into its time.
+        if deadline <= Instant::now() || host.is_given_up.load(Ordering::Relaxed) {
+            return unknown(question.keys, NoAnswer::Unavailable);
+        }
         let mut is_new = false;
         let flight = self.look_ups.join(key, || {
             is_new = true;
@@ -197,7 +217,10 @@ impl Registries {
             _ => return None,
         };
         let parsed = Image::parse(&image.image)?;
-        let host = self.hosts.iter().find(|host| host.listed.holds(parsed))?;
+        let host = self
+            .hosts
+            .iter()
+            .find(|host| host.listed.is_named(parsed.registry))?;
         Some((host, parsed, Question { image, keys }))
     }
 

@@ -152,6 +152,9 @@ pub fn encode(server: &Server) -> String {
             ConstGauge::new(expiry.as_second()),
         );
     }
+    if let Some(images) = &server.images {
+        images.registries.counters.register(&mut registry);
+    }
     if let Some(cluster) = &server.cluster {
         register_cluster(&mut registry, cluster, &policies);
     }

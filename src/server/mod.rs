@@ -22,7 +22,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use tracing::{info, warn};
 
-use crate::cluster::{self, Cluster, LivePolicies};
+use crate::cluster::{self, Cluster, ImageSource, LivePolicies};
 use crate::policy::Policy;
 pub use listen::Address;
 
@@ -32,6 +32,7 @@ pub struct Settings {
     pub tls_dir: PathBuf,
     pub client_ca: Option<PathBuf>,
     pub cluster: Option<cluster::Settings>,
+    pub images: Option<ImageSource>,
     /// How long new connections are still served after SIGTERM.
     pub shutdown_delay: Duration,
     /// `load_policies` is called at the start, and again when a file under one of these changes.
@@ -43,6 +44,7 @@ pub struct Settings {
 struct Server {
     policies: LivePolicies,
     cluster: Option<Arc<Cluster>>,
+    images: Option<ImageSource>,
     tls: tls::Tls,
     bodies: body::Bodies,
     metrics: metrics::Metrics,
@@ -88,6 +90,12 @@ async fn serve(settings: Settings) -> Result<()> {
         }
     })?;
 
+    if let Some(registries) = settings.images.as_ref().map(|it| it.registries.clone()) {
+        files.follow("registries", registries.files(), move || {
+            registries.reload()
+        })?;
+    }
+
     let uses_tls_dir = settings
         .cluster
         .as_ref()
@@ -116,6 +124,7 @@ async fn serve(settings: Settings) -> Result<()> {
     let server = Arc::new(Server {
         policies,
         cluster,
+        images: settings.images,
         tls: tls.clone(),
         bodies: body::Bodies::default(),
         metrics,

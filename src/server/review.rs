@@ -19,7 +19,7 @@ use super::body::{self, Received, Refusal};
 use super::{Server, limits};
 use crate::admission::wire::{self, Review, ReviewOutcome, Subject};
 use crate::admission::{Phase, Verdict};
-use crate::cluster::resolve;
+use crate::cluster::{WithImages, resolve};
 use crate::json::{Json, Text, printable};
 use crate::k8s::pod;
 use crate::model::Workload;
@@ -220,8 +220,9 @@ async fn answer_review(
             let verdict = match &server.cluster {
                 Some(cluster) => cluster.resolve(&request.namespace, decision).await,
                 None => {
+                    let source = NoCluster::at(Timestamp::now());
                     resolve(
-                        &NoCluster::at(Timestamp::now()),
+                        &WithImages::new(&source, server.images.as_ref(), None),
                         &request.namespace,
                         |facts| decision(&policies, facts),
                     )

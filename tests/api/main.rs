@@ -9,5 +9,6 @@ mod cluster;
 mod demo;
 mod one_answer;
 mod promises;
+mod registry;
 mod restarts;
 mod rules;

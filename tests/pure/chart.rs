@@ -117,7 +117,8 @@ fn only_the_options_that_need_them_grant_rights_over_other_peoples_secrets() {
 #[test]
 fn pull_secrets_are_read_and_granted_only_in_the_namespaces_named() {
     let granted = |namespaces: Value| {
-        let values = json!({"registries": {"hosts": ["a.test"], "pullSecretNamespaces": namespaces}});
+        let values =
+            json!({"registries": {"hosts": ["a.test"], "pullSecretNamespaces": namespaces}});
         let mut rights = secret_rights(values.clone());
         rights.retain(|right| right[0] != "own");
         let objects = render(values);
@@ -126,7 +127,10 @@ fn pull_secrets_are_read_and_granted_only_in_the_namespaces_named() {
         json!([last_flag, rights])
     };
     assert_eq!(granted(json!([])), json!(["--registries=a.test", []]));
-    let named = json!(["--pull-secrets=a,1", [["a", ["get"], null], ["1", ["get"], null]]]);
+    let named = json!([
+        "--pull-secrets=a,1",
+        [["a", ["get"], null], ["1", ["get"], null]]
+    ]);
     assert_eq!(granted(json!(["a", "1"])), named);
     let everywhere = json!(["--pull-secrets", [[null, ["get"], null]]]);
     assert_eq!(granted(json!(["a", "*"])), everywhere);

@@ -14,6 +14,7 @@ use crate::cli::input::live::{
 };
 use crate::cli::input::manifests;
 use crate::cli::input::offline::{self, Inputs, StandIn};
+use crate::cli::input::registries::RegistryFlags;
 use crate::cli::report::terminal::{self, Format, HEADING, Painter, note};
 use crate::engine::record::{self, Record};
 use crate::json::{FieldPath, Json, Text, printable};
@@ -37,6 +38,8 @@ pub struct Args {
     output: Format,
     #[command(flatten)]
     flags: live::Flags,
+    #[command(flatten)]
+    registries: RegistryFlags,
 }
 
 #[derive(Serialize)]
@@ -82,6 +85,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             namespace: args.flags.namespace.unwrap_or(DEFAULT_NAMESPACE.into()),
             namespace_label: args.namespace_label,
             paths,
+            registries: args.registries,
         })?,
         None => live::block_on(of_cluster(&args))?,
     };
@@ -107,8 +111,9 @@ async fn of_cluster(args: &Args) -> Result<Vec<Explanation>> {
         "--namespace-label is for files; a cluster has its own labels"
     );
     let selection = Selection::parse(&args.targets.words, &args.flags)?;
+    let images = args.registries.for_command(true)?;
     let cluster = Connection::connect(&args.flags).await?;
-    let snapshot = match ClusterSnapshot::read(&cluster, &args.policy, &[]).await {
+    let snapshot = match ClusterSnapshot::read(&cluster, &args.policy, &[], images).await {
         // A workload's author may not be allowed to read policies, and the record still tells much.
         Err(error)
             if args.policy.is_empty()

@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use crate::assess::{Assessment, Breach, Exclusion, PendingChange, When};
 use crate::cli::input::live::{self, ClusterSnapshot, Connection, Selection, StoredWorkload};
+use crate::cli::input::registries::RegistryFlags;
 use crate::cli::report::diff;
 use crate::cli::report::terminal::{self, BAD, DOUBTFUL, Format, Painter, count};
 use crate::engine::record;
@@ -33,6 +34,8 @@ pub struct Args {
     workloads: Vec<String>,
     #[command(flatten)]
     flags: live::Flags,
+    #[command(flatten)]
+    registries: RegistryFlags,
 }
 
 #[derive(Default, Serialize)]
@@ -80,8 +83,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
         Painter::PLAIN
     };
     let findings = live::block_on(async {
+        let images = args.registries.for_command(true)?;
         let cluster = Connection::connect(&args.flags).await?;
-        let snapshot = ClusterSnapshot::read(&cluster, &args.policy, &args.remove).await?;
+        let snapshot = ClusterSnapshot::read(&cluster, &args.policy, &args.remove, images).await?;
         let snapshot = snapshot
             .context("the cluster has no policy CRDs; name the policies' files with --policy")?;
         cluster

@@ -13,11 +13,11 @@ use crate::cli::report::{diff, findings};
 
 #[derive(clap::Args)]
 pub struct Args {
-    #[command(flatten)]
-    inputs: Inputs,
     /// What to print
     #[arg(short, long, value_enum, default_value_t)]
     output: Format,
+    #[command(flatten)]
+    inputs: Inputs,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]

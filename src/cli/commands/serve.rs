@@ -10,6 +10,7 @@ use tracing::{Level, warn};
 
 use crate::cli::input::flag_values::{DEFAULT_NAMESPACE, duration, namespace};
 use crate::cli::input::policy_files;
+use crate::cli::input::registries::RegistryFlags;
 use crate::cluster;
 use crate::model::facts::NAMESPACE_NAME_LABEL;
 use crate::policy::Policy;
@@ -68,6 +69,8 @@ pub struct Args {
     log_level: Level,
     #[command(flatten)]
     in_cluster: ClusterFlags,
+    #[command(flatten)]
+    registries: RegistryFlags,
 }
 
 #[derive(clap::Args)]
@@ -114,7 +117,7 @@ struct ClusterFlags {
 }
 
 impl ClusterFlags {
-    fn settings(self) -> Result<Option<cluster::Settings>> {
+    fn settings(self, images: Option<cluster::ImageSource>) -> Result<Option<cluster::Settings>> {
         let given = [
             ("--companions", self.companions.is_some()),
             ("--restart-on-change", self.restart_on_change),
@@ -137,6 +140,7 @@ impl ClusterFlags {
             certificates,
             companions: self.companions,
             restart_on_change: self.restart_on_change,
+            images,
         }))
     }
 }
@@ -149,7 +153,8 @@ fn lifetime(text: &str) -> Result<Duration, &'static str> {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let cluster = args.in_cluster.settings()?;
+    let images = args.registries.for_server(args.in_cluster.cluster)?;
+    let cluster = args.in_cluster.settings(images.clone())?;
     let _flush = log::start(args.log_format, args.log_level)?;
     let (paths, has_cluster) = (args.policy.clone(), cluster.is_some());
     let address = if has_cluster {
@@ -163,6 +168,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         tls_dir: args.tls_dir,
         client_ca: args.client_ca,
         cluster,
+        images,
         shutdown_delay: args
             .shutdown_delay
             .or(has_cluster.then_some(SHUTDOWN_DELAY))

@@ -6,12 +6,15 @@ use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use tokio::runtime::Handle;
 
-use crate::cluster::{Fetch, resolve};
+use crate::cluster::{Fetch, ImageSource, WithImages, resolve};
 use crate::json::{Json, Text};
 use crate::model::facts::{Fact, FactSource, Facts, NAMESPACE_NAME_LABEL, Need, Surroundings};
 
 pub struct CommandFacts {
     pub surroundings: Surroundings,
+    pub images: Option<ImageSource>,
+    /// The cluster that has the pull secrets.
+    pub client: Option<kube::Client>,
     namespace_labels: HashMap<Text, Json>,
     /// Decisions run on rayon's threads, which wait on this for what has to be fetched.
     runtime: Handle,
@@ -25,6 +28,8 @@ impl CommandFacts {
         };
         Ok(CommandFacts {
             surroundings,
+            images: None,
+            client: None,
             namespace_labels: HashMap::new(),
             runtime: crate::cli::runtime()?.clone(),
         })
@@ -41,7 +46,8 @@ impl CommandFacts {
 
     /// Runs a decision about one namespace, and blocks while its facts are fetched.
     pub fn resolve<T>(&self, namespace: &str, decision: impl Fn(&Facts) -> T) -> Result<T> {
-        tokio::task::block_in_place(|| self.runtime.block_on(resolve(self, namespace, decision)))
+        let all = WithImages::new(self, self.images.as_ref(), self.client.as_ref());
+        tokio::task::block_in_place(|| self.runtime.block_on(resolve(&all, namespace, decision)))
     }
 }
 

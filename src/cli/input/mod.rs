@@ -8,4 +8,5 @@ pub mod live;
 pub mod manifests;
 pub mod offline;
 pub mod policy_files;
+pub mod registries;
 pub mod sources;

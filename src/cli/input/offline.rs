@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use super::documents::InputObject;
 use super::facts::CommandFacts;
 use super::flag_values::{self, DEFAULT_NAMESPACE};
+use super::registries::RegistryFlags;
 use super::{manifests, policy_files};
 use crate::admission::{self, Request};
 use crate::cli::input::sources::{STDIN, SourceText};
@@ -34,6 +35,8 @@ pub struct Inputs {
     /// Manifest files or folders, or - for standard input [default: standard input]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pub registries: RegistryFlags,
 }
 
 impl Inputs {
@@ -88,6 +91,7 @@ impl<'a> StandIn<'a> {
             policies: PolicySet::new(policies),
             facts: CommandFacts::new()?,
         };
+        offline.facts.images = inputs.registries.for_command(false)?;
         offline.note_idle_policies(objects);
         offline.learn_namespaces(objects);
         note_misspelt_kinds(objects, "no policy was applied");

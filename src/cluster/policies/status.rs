@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::{Entry, PolicyObject};
 use crate::cluster::tasks::code;
 use crate::cluster::{Cluster, Counts, MANAGER};
-use crate::policy::Mode;
+use crate::policy::{Mode, Policy};
 
 /// The field that tells the commands whether the server runs with `--restart-on-change`.
 pub const TRACKS_CONFIG: &str = "tracksConfig";
@@ -81,6 +81,13 @@ impl Status {
                         .into(),
                 )
             }
+            (None, Some(ref policy)) if let Some(source) = unverifiable(policy, cluster) => (
+                "True",
+                "InForce",
+                format!(
+                    "images.signatures passes no new image of {source} until its registry is among --registries"
+                ),
+            ),
             (None, _) => ("True", "InForce", String::new()),
         };
         let since = stored
@@ -113,6 +120,13 @@ impl Status {
                 .map(|(_, spec)| spec.to_string()),
         }
     }
+}
+
+/// A source whose images must be signed, but whose registry is never asked.
+fn unverifiable<'a>(policy: &'a Policy, cluster: &Cluster) -> Option<&'a String> {
+    let images = cluster.settings.images.as_ref();
+    let mut sources = policy.rules.signed_sources.iter();
+    sources.find(|source| images.is_none_or(|images| !images.registries.lists(source)))
 }
 
 pub async fn write(cluster: Arc<Cluster>) -> Result<()> {

@@ -1,7 +1,9 @@
 //! Asking registries about images. The tests with `docker_registry` in their name need that program and cosign.
 
+mod commands;
 mod credentials;
 mod hostile;
+mod rule;
 mod sharing;
 mod signatures;
 mod users;
@@ -10,8 +12,9 @@ use std::cell::RefCell;
 use std::sync::Arc;
 use std::time::Duration;
 
-use fitout::model::{Fact, ImageRef, ImageUser, Need, NoAnswer, Signature};
-use fitout::registry::{Keyring, PullSecrets, Registries, RegistrySettings};
+use fitout::model::facts::{Fact, Need};
+use fitout::model::{ImageRef, ImageUser, NoAnswer, Signature};
+use fitout::registry::{Keyring, Lifespan, PullSecrets, Registries, RegistrySettings};
 use hyper_util::client::proxy::matcher::Matcher;
 use support::PATIENCE;
 use support::registry::TLS;
@@ -34,10 +37,14 @@ fn cause() -> String {
 fn settings(list: impl ToString) -> RegistrySettings {
     let list = list.to_string();
     RegistrySettings {
-        listed: list.split(',').map(|host| host.parse().unwrap()).collect(),
+        listed: list
+            .split(',')
+            .map(|host| host.parse().expect("a host"))
+            .collect(),
         authorities: Some(TLS.authority.clone()),
         docker_config: None,
         proxies: Matcher::builder().build_lossy(),
+        lifespan: Lifespan::Server,
         report: |_, failure| CAUSE.set(failure.cause.to_string()),
     }
 }
@@ -59,7 +66,7 @@ impl Tenant {
 
     fn with(settings: RegistrySettings) -> Tenant {
         Tenant {
-            registries: Registries::new(settings).unwrap(),
+            registries: Registries::new(settings).expect("a client"),
             namespace: "shop".into(),
             secrets: Vec::new(),
             patience: PATIENCE,
@@ -80,7 +87,7 @@ impl Tenant {
     }
 
     fn impatient(mut self) -> Tenant {
-        self.patience = Duration::ZERO;
+        self.patience = Duration::from_secs(1);
         self
     }
 
@@ -96,7 +103,7 @@ impl Tenant {
         let keyrings = self
             .secrets
             .iter()
-            .map(|s| Keyring::parse(s.as_bytes()).unwrap());
+            .map(|s| Keyring::parse(s.as_bytes()).expect("a Docker config"));
         let secrets: PullSecrets = Box::pin(std::future::ready(Ok(keyrings.collect())));
         let deadline = Instant::now() + self.patience;
         (self

@@ -1,21 +1,15 @@
 //! Signatures that the real cosign made, and the ways in which a registry can list them.
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use fitout::model::Signature::{Unknown, Unsigned, Verified};
 use fitout::model::SigningKey;
-use rcgen::{KeyPair, PublicKeyData, SigningKey as _};
+use rcgen::KeyPair;
 use serde_json::{Value, json};
-use support::registry::{
-    Cosign, Format, Gate, Mock, OCI_MANIFEST, RealRegistry, Reply, Store, descriptor,
-};
+use support::registry::{Cosign, Format, Gate, Mock, RealRegistry, Reply, SIGN, Signer, Store};
 
 use super::*;
 
-const SIGN: &str = "https://sigstore.dev/cosign/sign/v1";
-
 fn digest(descriptor: &Value) -> &str {
-    descriptor["digest"].as_str().unwrap()
+    descriptor["digest"].as_str().expect("a digest")
 }
 
 #[tokio::test]
@@ -97,7 +91,7 @@ async fn cosign_signs_in_docker_registry_with_each_kind_of_key() {
 struct Referring {
     mock: Mock,
     image: Value,
-    key: KeyPair,
+    key: Signer,
 }
 
 impl Referring {
@@ -105,36 +99,20 @@ impl Referring {
         let mock = Mock::start();
         Referring {
             image: mock.push("web", "7"),
-            key: KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap(),
+            key: Signer::generate(),
             mock,
         }
     }
 
-    /// Stores a signed bundle, and gives the descriptor of its manifest.
     fn bundle(&self, predicate: &str) -> Value {
-        let subject = json!({"digest": {"sha256": digest(&self.image)[7..]}});
-        let payload = json!({"predicateType": predicate, "subject": [subject]}).to_string();
-        let kind = "application/vnd.in-toto+json";
-        let signed = format!("DSSEv1 28 {kind} {} {payload}", payload.len());
-        let signature = STANDARD.encode(self.key.sign(signed.as_bytes()).unwrap());
-        let bundle = json!({"dsseEnvelope": {
-            "payload": STANDARD.encode(payload),
-            "payloadType": kind,
-            "signatures": [{"sig": signature}],
-        }});
-        self.mock.put_blob("web", &bundle.to_string());
-        let layer = descriptor(
-            "application/vnd.dev.sigstore.bundle.v0.3+json",
-            &bundle.to_string(),
-        );
-        let manifest = json!({"mediaType": OCI_MANIFEST, "layers": [layer]});
-        self.mock.push_manifest("web", &manifest)
+        self.key
+            .push_bundle(&self.mock, "web", &self.image, predicate)
     }
 
     async fn answering(&self, referrers: Reply) -> Signature {
         let path = format!("/v2/web/referrers/{}", digest(&self.image));
         self.mock.set(&path, referrers);
-        let (image, key) = (self.mock.pinned("web", &self.image), public_pem(&self.key));
+        let (image, key) = (self.mock.pinned("web", &self.image), self.key.public_key());
         Tenant::of(self.mock.address)
             .signature(&image, &[&key])
             .await
@@ -143,10 +121,6 @@ impl Referring {
 
 fn listing(entries: &[Value]) -> Reply {
     Reply::ok(json!({"manifests": entries}))
-}
-
-fn public_pem(key: &KeyPair) -> String {
-    pem::encode(&pem::Pem::new("PUBLIC KEY", key.subject_public_key_info()))
 }
 
 #[tokio::test]
@@ -199,14 +173,14 @@ fn a_key_that_cannot_verify_is_refused_without_being_quoted() {
     for text in [
         String::new(),
         key.serialize_pem(),
-        public_pem(&key).repeat(2),
+        key.public_key_pem().repeat(2),
     ] {
         assert_eq!(SigningKey::from_pem(&text).err(), Some(form));
     }
     let edwards = KeyPair::generate_for(&rcgen::PKCS_ED25519).unwrap();
     let kinds = "must be an ECDSA P-256 or P-384 key, or RSA of 2048 to 4096 bits";
     assert_eq!(
-        SigningKey::from_pem(&public_pem(&edwards)).err(),
+        SigningKey::from_pem(&edwards.public_key_pem()).err(),
         Some(kinds)
     );
 }

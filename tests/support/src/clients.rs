@@ -38,7 +38,7 @@ pub fn fitout() -> Command {
             command.env_remove(name);
         }
     }
-    command.env("KUBECONFIG", "/dev/null");
+    command.env("KUBECONFIG", "/dev/null").env("NO_PROXY", "*");
     command
 }
 

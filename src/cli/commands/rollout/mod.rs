@@ -15,6 +15,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use crate::cli::input::live::{
     self, ApiRefusal, ClusterSnapshot, Connection, Selection, StoredWorkload, unless_refused,
 };
+use crate::cli::input::registries::RegistryFlags;
 use crate::cli::report::terminal::{self, BAD, DOUBTFUL, GOOD, Painter, count, note};
 use crate::cli::rollout::survey::Survey;
 use crate::json::printable;
@@ -46,6 +47,8 @@ pub struct Args {
     workloads: Vec<String>,
     #[command(flatten)]
     flags: live::Flags,
+    #[command(flatten)]
+    registries: RegistryFlags,
 }
 
 fn timeout(text: &str) -> Result<Duration, &'static str> {
@@ -65,8 +68,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
     let selection = Selection::parse(&args.workloads, &args.flags)?;
     live::block_on(async {
+        let images = args.registries.for_command(true)?;
         let cluster = Connection::connect(&args.flags).await?;
-        let snapshot = ClusterSnapshot::read(&cluster, &[], &[]).await;
+        let snapshot = ClusterSnapshot::read(&cluster, &[], &[], images).await;
         let snapshot = unless_refused(snapshot, &[ApiRefusal::FORBIDDEN])?.flatten();
         let survey = Survey {
             cluster: &cluster,

@@ -10,7 +10,7 @@ use crate::assess::{Assessment, Exclusion, Reach};
 use crate::cli::input::facts::CommandFacts;
 use crate::cli::input::policy_files;
 use crate::cli::report::terminal::note;
-use crate::cluster::{TRACKS_CONFIG, api_server_address};
+use crate::cluster::{ImageSource, TRACKS_CONFIG, api_server_address};
 use crate::json::{Json, Text};
 use crate::model::{Origin, PolicyKey};
 use crate::policy::{LAST_GOOD_SPEC, PolicySet, StoredPolicy};
@@ -29,10 +29,12 @@ impl ClusterSnapshot {
         cluster: &Connection,
         files: &[PathBuf],
         removed: &[String],
+        images: Option<ImageSource>,
     ) -> Result<Option<ClusterSnapshot>> {
         let (documents, facts, reach) =
             tokio::join!(documents(cluster), facts(cluster), reach(cluster));
         let (documents, mut facts, reach) = (documents?, facts?, reach?);
+        (facts.images, facts.client) = (images, Some(cluster.client.clone()));
         if documents.is_none() && files.is_empty() {
             return Ok(None);
         }

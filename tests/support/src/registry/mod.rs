@@ -3,6 +3,7 @@
 mod cosign;
 mod mock;
 mod real;
+mod signer;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -19,6 +20,7 @@ use super::Scratch;
 pub use cosign::{Cosign, Format};
 pub use mock::{Mock, Reply, Seen};
 pub use real::{Gate, RealRegistry};
+pub use signer::{SIGN, Signer};
 
 /// The user and password that a guarded registry wants.
 pub const LOGIN: &str = "puller:sesame";
@@ -54,6 +56,15 @@ impl Tls {
             _files: files,
         })
     }
+}
+
+/// The flags that let fitout ask this registry.
+pub fn flags(host: SocketAddr) -> [String; 2] {
+    let authority = TLS.authority.display();
+    [
+        format!("--registries={host}"),
+        format!("--registry-ca={authority}"),
+    ]
 }
 
 pub fn sha256(content: impl AsRef<[u8]>) -> String {
