@@ -169,10 +169,11 @@ impl Registries {
 
     /// The fact about an image, if it can be told without asking.
     pub fn known(&self, namespace: &str, need: &Need) -> Option<Fact> {
-        match self.locate(need) {
-            Some((_, _, question)) => self.answers.get(&question.fingerprint(namespace)),
-            None => Some(need.unasked(namespace)),
-        }
+        // The cache comes first, because a hit then needs no parsing of the reference.
+        let cached = self
+            .answers
+            .get(&Question::of(need)?.fingerprint(namespace));
+        cached.or_else(|| self.locate(need).is_none().then(|| need.unasked(namespace)))
     }
 
     /// The fact about an image. It is "unknown" if the registry has not told it by the deadline.
@@ -211,17 +212,13 @@ impl Registries {
     }
 
     fn locate<'a>(&self, need: &'a Need) -> Option<(&Arc<Host>, Image<'a>, Question<'a>)> {
-        let (image, keys) = match need {
-            Need::ImageUser(image) => (image, None),
-            Need::Signature(image, keys) => (image, Some(&keys[..])),
-            _ => return None,
-        };
-        let parsed = Image::parse(&image.image)?;
+        let question = Question::of(need)?;
+        let parsed = Image::parse(&question.image.image)?;
         let host = self
             .hosts
             .iter()
             .find(|host| host.listed.is_named(parsed.registry))?;
-        Some((host, parsed, Question { image, keys }))
+        Some((host, parsed, question))
     }
 
     fn access(&self) -> Arc<Access> {
@@ -236,7 +233,16 @@ struct Question<'a> {
     keys: Option<&'a [Text]>,
 }
 
-impl Question<'_> {
+impl<'a> Question<'a> {
+    fn of(need: &'a Need) -> Option<Question<'a>> {
+        let (image, keys) = match need {
+            Need::ImageUser(image) => (image, None),
+            Need::Signature(image, keys) => (image, Some(&keys[..])),
+            _ => return None,
+        };
+        Some(Question { image, keys })
+    }
+
     fn fingerprint(&self, namespace: &str) -> Fingerprint {
         let image = self.image;
         let secrets = (image.pull_secrets.len() as u32).to_le_bytes();
