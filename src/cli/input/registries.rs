@@ -47,7 +47,7 @@ pub struct RegistryFlags {
     )]
     registry_config: Option<PathBuf>,
     /// With a cluster: use workloads' own pull secrets, in these namespaces or with none given in all
-    #[arg(long, value_name = "NAMESPACE", num_args = 0.., require_equals = true, value_delimiter = ',', value_parser = flag_values::namespace, requires = "registries")]
+    #[arg(long, env = "FITOUT_PULL_SECRETS", value_name = "NAMESPACE", num_args = 0.., require_equals = true, value_delimiter = ',', value_parser = flag_values::namespace, requires = "registries")]
     pull_secrets: Option<Vec<String>>,
 }
 

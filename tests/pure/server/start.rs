@@ -66,9 +66,12 @@ fn it_says_how_to_try_it() {
 #[test]
 fn every_flag_has_a_variable() {
     let help = run(fitout().args(["serve", "-h"]), "").ok().stdout;
-    let flags = help
-        .lines()
-        .filter_map(|line| line.trim_start().strip_prefix("--")?.split(' ').next());
+    let flags = help.lines().filter_map(|line| {
+        line.trim_start()
+            .strip_prefix("--")?
+            .split([' ', '['])
+            .next()
+    });
     let variables: Vec<_> = flags
         .map(|flag| format!("[env: FITOUT_{}=]", flag.to_uppercase().replace('-', "_")))
         .collect();
