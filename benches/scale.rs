@@ -20,7 +20,7 @@ const POLICY: &str = "/apis/fitout.dev/v1alpha1/clusterworkloadpolicies/platform
 fn spec(shipper: &str) -> Value {
     json!({
         "defaults": {
-            "security": {"profile": "Restricted"},
+            "security": {"profile": "Restricted", "runAsUser": 1000},
             "sidecars": [{"name": "log-shipper", "image": shipper}],
             "restartOnChange": {},
         },

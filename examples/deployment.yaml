@@ -2,6 +2,8 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: web
+  labels:
+    example.com/platform: standard
 spec:
   selector:
     matchLabels:

@@ -1,8 +1,12 @@
 # Every kind of default at once. Real policies are shorter.
+# It names images, Secrets and a proxy that must exist, so only namespaces that ask for it get it.
 apiVersion: fitout.dev/v1alpha1
 kind: ClusterWorkloadPolicy
 metadata: {name: everything}
 spec:
+  match:
+    namespaceSelector:
+      matchLabels: {example.com/defaults: everything}
   defaults:
     security: {profile: Restricted}
     sidecars:

@@ -17,7 +17,11 @@ static POLICIES: LazyLock<PolicySet> = LazyLock::new(|| {
     ];
     let documents = texts
         .into_iter()
-        .flat_map(|text| documents::parse(text).unwrap());
+        .flat_map(|text| documents::parse(text).unwrap())
+        .map(|mut document| {
+            document.entry("spec").remove("match");
+            document
+        });
     PolicySet::new(documents.map(|document| Arc::new(Policy::compile(&document, "shop").unwrap())))
 });
 

@@ -1,10 +1,13 @@
 //! The order in which policies get their say, and which earlier additions stay regardless.
 
 use super::authorship::SplitWorkload;
+use crate::builders::fitting;
+use crate::builders::security::warn_of_withdrawn_users;
 use crate::engine::draft::{self, Built, Draft, DraftInputs, Rank};
 use crate::engine::record::Addition;
 use crate::json::Json;
 use crate::k8s::pod;
+use crate::model::neighbours::Constraints;
 use crate::model::path::TEMPLATE;
 use crate::model::{Effect, KeyPath, PolicyId};
 use crate::policy::{Policy, PolicySet};
@@ -18,21 +21,30 @@ pub struct Build<'a> {
 impl Build<'_> {
     /// Today's additions under the enforced policies. What those in Warn mode added earlier stays.
     pub fn enforced(&self, matching: &[&Policy], all: &PolicySet) -> Built {
-        let earlier = self.versions[0];
         let is_warning = |id: &PolicyId| {
             all.by_id(self.inputs.facts.namespace, id)
                 .is_some_and(|policy| !policy.is_enforced())
         };
+        self.keeping(matching, self.versions[0], is_warning)
+    }
+
+    /// Today's additions under the enforced policies, beside those of `earlier` whose policy `stays`.
+    pub fn keeping(
+        &self,
+        matching: &[&Policy],
+        earlier: &SplitWorkload,
+        stays: impl Fn(&PolicyId) -> bool,
+    ) -> Built {
         let record = earlier
             .readable_record()
-            .filter(|record| record.policies().iter().any(is_warning));
+            .filter(|record| record.policies().iter().any(&stays));
         let mut kept = record
             .map(|record| record.additions_by_policy(&earlier.editable))
             .unwrap_or_default();
-        kept.retain(|addition| is_warning(&addition.policy));
+        kept.retain(|addition| stays(&addition.policy));
         let blueprint = record
             .and_then(|record| record.blueprint.as_ref())
-            .filter(|id| is_warning(id));
+            .filter(|id| stays(id));
         let enforced: Vec<_> = matching
             .iter()
             .copied()
@@ -83,7 +95,16 @@ impl Build<'_> {
                 .split_at(policies.partition_point(|policy| policy.rank() == Rank::Cluster));
             for group in [cluster, namespaced] {
                 run_steps(draft, group, |policy| &policy.steps);
-                run_steps(draft, group, |policy| policy.security.as_slice());
+                // Users come first, since how far a container can be hardened depends on who it runs as.
+                for gives_user in [true, false] {
+                    run_steps(draft, group, |policy| {
+                        if policy.gives_user == gives_user {
+                            policy.security.as_slice()
+                        } else {
+                            &[]
+                        }
+                    });
+                }
                 draft.protect_pod_security();
             }
             for addition in kept
@@ -93,6 +114,12 @@ impl Build<'_> {
                 draft.keep(addition);
             }
             self.keep_mounted_volumes(draft, kept);
+            if draft.has_fills() && !policies.is_empty() {
+                let constraints = draft.facts().constraints();
+                fitting::fit(draft, &constraints);
+                meet_pod_security(draft, &constraints);
+            }
+            warn_of_withdrawn_users(draft);
         })
     }
 
@@ -146,4 +173,16 @@ fn run_steps(
             step(draft);
         }
     }
+}
+
+/// An addition for which the namespace would refuse the pods stands back (promise 2).
+fn meet_pod_security(draft: &mut Draft, constraints: &Constraints) {
+    let (template, level) = (draft.template().clone(), constraints.pod_security().0);
+    crate::rules::check_enforced_level(constraints, &template, &mut |finding| {
+        let reason = format!(
+            "the namespace enforces the Pod Security level {level} ({})",
+            finding.rule
+        );
+        draft.clash([finding.place.path()], reason);
+    });
 }

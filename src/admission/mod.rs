@@ -2,7 +2,9 @@
 
 mod authorship;
 mod build;
+mod claims;
 mod forecast;
+mod kept;
 mod mutate;
 mod requested;
 mod validate;
@@ -35,6 +37,8 @@ pub struct Request<'a> {
     pub user: Option<&'a str>,
     /// Whether to also note the defaults that the author or another policy got to first.
     pub explains: bool,
+    /// Whether nobody waits for the answer, so that it may take look-ups that a real update would not.
+    pub is_assessment: bool,
 }
 
 impl<'a> Request<'a> {
@@ -46,12 +50,14 @@ impl<'a> Request<'a> {
             field_manager: Text::default(),
             user: None,
             explains: false,
+            is_assessment: false,
         }
     }
 
     /// An update that changes nothing. Its verdict shows what is waiting for a stored workload.
     pub fn unchanged(namespace: &str, stored: Workload<'a>) -> Self {
         Request {
+            is_assessment: true,
             old: Some(stored.clone()),
             ..Request::create(namespace, stored)
         }

@@ -9,10 +9,12 @@ use super::{Request, Verdict, forecast};
 use crate::builders::restart_on_change::{self, Restarts, digest_in};
 use crate::engine::draft::{Built, DraftInputs, StorageLock};
 use crate::engine::manifest::Manifest;
-use crate::json::{Json, MemberIndex, Text};
+use crate::json::{Json, Text};
 use crate::model::facts::Facts;
 use crate::model::path::{METADATA, TEMPLATE};
-use crate::model::{Kind, Tolerance, Violation, ViolationId, Warning, Workload, owners};
+use crate::model::{
+    Kind, PolicyId, Tolerance, Violation, ViolationId, Warning, Workload, is_claim_volume, owners,
+};
 use crate::policy::matching::Candidate;
 use crate::policy::{Policy, PolicySet};
 
@@ -33,16 +35,14 @@ pub(super) fn foresee(request: &Request, policies: &PolicySet, facts: &Facts) ->
     let mutation = Mutation::new(request, &manifest, policies, facts)
         .filter(|mutation| !mutation.is_fixed())?;
     // The record of a new workload was written a moment ago, and shows no restore.
-    let storage = mutation
-        .storage_lock(&request.object)
+    let lock = mutation
+        .evident_lock(&request.object)
         .filter(|lock| request.old.is_some() || lock.has_ids());
-    let foresee = |build: &Build| build.as_if_enforced(&mutation.matching).editable;
-    Some(mutation.with_build(
-        &request.object,
-        &mutation.incoming.author,
-        storage.as_ref(),
-        foresee,
-    ))
+    Some(
+        mutation
+            .under_lock(lock, |build| build.as_if_enforced(&mutation.matching))
+            .editable,
+    )
 }
 
 /// The enforced policy whose `restartOnChange` is for a stored workload.
@@ -67,7 +67,7 @@ pub(super) struct Mutation<'a> {
     pub request: &'a Request<'a>,
     pub policies: &'a PolicySet,
     pub facts: &'a Facts<'a>,
-    manifest: &'a Manifest<'a>,
+    pub manifest: &'a Manifest<'a>,
     pub incoming: SplitWorkload,
     pub stored: Option<SplitWorkload>,
     /// The policies that have defaults for the workload, those in Warn mode too.
@@ -105,6 +105,10 @@ impl<'a> Mutation<'a> {
             stored,
             matching,
         };
+        // What a copy carries stays, where no policy rebuilds it.
+        if mutation.matching.is_empty() && mutation.is_copy() {
+            return None;
+        }
         mutation.adopt_unrecorded_containers();
         Some(mutation)
     }
@@ -158,9 +162,13 @@ impl<'a> Mutation<'a> {
             .stored
             .as_ref()
             .filter(|stored| stored.has_same_template(&self.incoming));
-        let admitted = match unchanged {
+        let mut admitted = match unchanged {
             Some(stored) if self.is_fixed() => self.keep(stored),
-            None if self.is_fixed() => self.incoming.editable.clone(),
+            None if let Some(stored) = &self.stored
+                && self.is_fixed() =>
+            {
+                self.carry_over(stored)
+            }
             // No surprise rollouts (promise 5).
             Some(stored) if !self.opts_in_or_out(stored) => {
                 let kept = self.keep(stored);
@@ -169,6 +177,7 @@ impl<'a> Mutation<'a> {
             }
             _ => self.rebuild(&mut verdict),
         };
+        self.drop_dangling_owners(&mut admitted);
         if verdict.is_allowed() && admitted != self.incoming.editable {
             verdict.admitted = Some(admitted);
         }
@@ -189,31 +198,6 @@ impl<'a> Mutation<'a> {
     pub fn old_candidate(&self) -> Option<Candidate<'_>> {
         let old = Candidate::new(self.request.old.as_ref()?, &self.stored.as_ref()?.author);
         Some(old.controlled_as(&self.request.object))
-    }
-
-    /// The stored template exactly, but for a new config digest. Our labels on the workload come back too; an
-    /// owner reference does not, since the garbage collector removes one to orphan the workload.
-    fn keep(&self, stored: &SplitWorkload) -> Json {
-        let mut kept = self.incoming.editable.clone();
-        kept.set(TEMPLATE, stored.editable.get(TEMPLATE));
-        let digest = digest_in(self.request.object.template());
-        // Where we keep the digest current, anyone else's is a stale one, from an export or an undo.
-        let is_stale = self.restarts().is_some()
-            && self.request.field_manager != restart_on_change::FIELD_MANAGER;
-        if digest.is_set() && !is_stale && digest != digest_in(kept.get(TEMPLATE)) {
-            set_digest(&mut kept, digest.clone());
-        }
-        let [all, authors] =
-            [&stored.editable, &stored.author].map(|editable| editable.at(&[METADATA, "labels"]));
-        if all != authors {
-            let mut authors = MemberIndex::new(authors);
-            for (key, value) in all.members() {
-                if authors.find(key).is_none() && self.request.object.labels().get(key).is_null() {
-                    kept.entry_at(&[METADATA, "labels"]).set(key, value);
-                }
-            }
-        }
-        kept
     }
 
     fn report_waiting(&self, kept: &Json, verdict: &mut Verdict) {
@@ -273,27 +257,25 @@ impl<'a> Mutation<'a> {
         editable
     }
 
-    fn storage_lock(&self, workload: &Workload) -> Option<StorageLock> {
-        match self.request.old.as_ref().zip(self.stored.as_ref()) {
-            Some((old, stored)) => StorageLock::of(old, stored.readable_record(), workload),
-            // A create that carries a record is a restore, and its data exists already.
-            None if self.incoming.record.is_some() => {
-                StorageLock::of(workload, self.incoming.readable_record(), workload)
-            }
-            None => None,
-        }
-    }
-
-    fn with_build<T>(
+    pub fn with_build<T>(
         &self,
         workload: &Workload,
         author: &Json,
         storage: Option<&StorageLock>,
         run: impl FnOnce(&Build) -> T,
     ) -> T {
+        let earlier = self.stored.as_ref().unwrap_or(&self.incoming);
+        let is_unchanged = self
+            .stored
+            .as_ref()
+            .is_some_and(|stored| stored.has_same_template(&self.incoming));
         let inputs = DraftInputs {
             workload,
             author,
+            previous: &earlier.editable,
+            looks_up_images: self.request.is_assessment
+                || !is_unchanged
+                || self.opts_in_or_out(earlier),
             manifest: self.manifest,
             storage,
             facts: self.facts,
@@ -301,37 +283,57 @@ impl<'a> Mutation<'a> {
         };
         run(&Build {
             inputs,
-            versions: &[
-                self.stored.as_ref().unwrap_or(&self.incoming),
-                &self.incoming,
-            ],
+            versions: &[earlier, &self.incoming],
         })
+    }
+
+    /// Builds the incoming workload under a lock. Without one, the result's claims may turn out to hold data
+    /// already, and it is then built again under theirs.
+    fn under_lock(&self, lock: Option<StorageLock>, run: impl Fn(&Build) -> Built) -> Built {
+        let (object, author) = (&self.request.object, &self.incoming.author);
+        let built = self.with_build(object, author, lock.as_ref(), &run);
+        let volumes = built.editable.at(&[TEMPLATE, "spec", "volumes"]).items();
+        let has_claims =
+            object.claim_templates().next().is_some() || volumes.iter().any(is_claim_volume);
+        if lock.is_none()
+            && has_claims
+            && let Some(lock) = self.lock_by_claims(&object.with_editable(&built.editable))
+        {
+            return self.with_build(object, author, Some(&lock), run);
+        }
+        built
     }
 
     /// Builds under the enforced policies, and warns of all that is not simply made.
     fn build(&self, verdict: &mut Verdict) -> Built {
         let object = &self.request.object;
-        self.with_build(
-            object,
-            &self.incoming.author,
-            self.storage_lock(object).as_ref(),
-            |build| {
-                let mut built = build.enforced(&self.matching, self.policies);
-                verdict
-                    .warnings
-                    .extend(built.notes.drain(..).map(Warning::Note));
-                if !self.matching.iter().all(|policy| policy.is_enforced()) {
-                    let foreseen = build.as_if_enforced(&self.matching);
-                    verdict.warnings.extend(forecast::warnings(
-                        object.kind,
-                        &self.matching,
-                        &built,
-                        foreseen,
-                    ));
-                }
-                built
-            },
-        )
+        let mut built = self.under_lock(self.evident_lock(object), |build| {
+            if self.is_copy() {
+                let is_rebuilt = |id: &PolicyId| {
+                    self.matching
+                        .iter()
+                        .any(|policy| policy.is_enforced() && policy.id == *id)
+                };
+                build.keeping(&self.matching, &self.incoming, |id| !is_rebuilt(id))
+            } else {
+                build.enforced(&self.matching, self.policies)
+            }
+        });
+        verdict
+            .warnings
+            .extend(built.notes.drain(..).map(Warning::Note));
+        if !self.matching.iter().all(|policy| policy.is_enforced()) {
+            let foreseen = self.under_lock(self.evident_lock(object), |build| {
+                build.as_if_enforced(&self.matching)
+            });
+            verdict.warnings.extend(forecast::warnings(
+                object.kind,
+                &self.matching,
+                &built,
+                foreseen,
+            ));
+        }
+        built
     }
 
     /// What the stored workload breaks already, under those of the policies that apply to it too.
@@ -346,14 +348,14 @@ impl<'a> Mutation<'a> {
         let built = self.with_build(
             old,
             &stored.author,
-            self.storage_lock(old).as_ref(),
+            StorageLock::of(old, stored.readable_record(), old).as_ref(),
             |build| build.enforced(&matching, self.policies),
         );
         built.violations.iter().map(Violation::id).collect()
     }
 
     /// The settings by which we keep the config digest current, if we do.
-    fn restarts(&self) -> Option<&Restarts> {
+    pub fn restarts(&self) -> Option<&Restarts> {
         let policy =
             restarting(&self.matching).filter(|_| self.facts.surroundings().tracks_content)?;
         policy.restarts.as_ref()
@@ -375,7 +377,7 @@ impl<'a> Mutation<'a> {
     }
 }
 
-fn set_digest(editable: &mut Json, digest: Json) {
+pub(super) fn set_digest(editable: &mut Json, digest: Json) {
     editable
         .entry_at(&[TEMPLATE, METADATA, "annotations"])
         .set(restart_on_change::ANNOTATION, digest);

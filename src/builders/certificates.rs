@@ -142,6 +142,22 @@ impl Certificates {
         Ok(sources)
     }
 
+    /// Splits the CA of a key pair off into a source that may be missing. An issuer such as ACME writes no
+    /// `ca.crt`, and the kubelet would wait for it for ever.
+    fn with_optional_authority(&self, index: usize, source: &Json) -> Vec<Json> {
+        let secret = source.get("secret");
+        let (authority, own): (Vec<_>, Vec<_>) = secret
+            .get("items")
+            .items()
+            .iter()
+            .partition(|item| item.get("key").text() == "ca.crt");
+        if authority.is_empty() || index >= self.server.len() + self.client.len() {
+            return vec![source.clone()];
+        }
+        let part = |items: Vec<&Json>, optional: Option<bool>| object! {"secret" => object! {"name" => secret.name(), "items" => items, "optional" => optional}};
+        vec![part(own, None), part(authority, Some(true))]
+    }
+
     pub fn compile(&self) -> Result<Step, Invalid> {
         let path = self.mount_path.trim_end_matches('/');
         require(
@@ -149,7 +165,12 @@ impl Certificates {
             "mountPath",
             "must be an absolute path below /, without a colon",
         )?;
-        let sources = self.sources()?;
+        let sources: Vec<_> = self
+            .sources()?
+            .iter()
+            .enumerate()
+            .flat_map(|(index, source)| self.with_optional_authority(index, source))
+            .collect();
         require(
             !sources.is_empty(),
             "",
@@ -161,13 +182,15 @@ impl Certificates {
             Json::from(path).digest() as u32
         );
         let projected = object! {"sources" => sources, "defaultMode" => 0o644};
-        let volume =
-            object! {"volumes" => array![object! {"name" => &name, "projected" => projected}]};
+        let volume = object! {"name" => &name, "projected" => projected};
+        let volumes = object! {"volumes" => array![&volume]};
         let mount = object! {"name" => name, "readOnly" => true, "mountPath" => &self.mount_path};
         let mount = object! {"volumeMounts" => array![mount]};
         Ok(Box::new(move |draft| {
-            draft.want_pod(&volume);
-            draft.want_containers(|_, _| Some(mount.clone()));
+            if draft.reserve_volume(&volume) {
+                draft.want_pod(&volumes);
+                draft.want_containers(|_, _| Some(mount.clone()));
+            }
         }))
     }
 }

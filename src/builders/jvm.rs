@@ -6,6 +6,7 @@ use serde::Deserialize;
 use super::probes::int_or_string;
 use super::{Step, Targets};
 use crate::json::Json;
+use crate::k8s::pod::Container;
 use crate::k8s::quantity::Quantity;
 use crate::k8s::{Invalid, names, require};
 use crate::model::KeyPath;
@@ -38,9 +39,9 @@ impl Heap {
         };
         let size = size.map_err(|error| Invalid::new("", error.to_string()))?;
         require(
-            size.units() >= 2 << 20,
+            size.units() >= 16 << 20,
             "",
-            "must be at least 2Mi; note that m means thousandths of a byte",
+            "must be at least 16Mi, or Java would not start; note that m means thousandths of a byte",
         )?;
         require(size.units() <= 1 << 50, "", "must be at most 1Pi")?;
         Ok(Heap(size))
@@ -86,6 +87,8 @@ impl Jvm {
                     return None;
                 } else if container.get("env").named(&variable).is_set() {
                     "the container sets this variable, and it is never extended"
+                } else if sizes_own_heap(container) {
+                    "the container sizes its heap itself"
                 } else if !heap.fits(resources) {
                     "the container's memory limit is below the heap"
                 } else {
@@ -111,4 +114,20 @@ impl Jvm {
             }
         }))
     }
+}
+
+/// Our `-Xms` beside a smaller `-Xmx` of the author's would keep Java from starting.
+fn sizes_own_heap(container: Container) -> bool {
+    const FLAGS: [&str; 5] = ["-Xmx", "-Xms", "HeapSize=", "RAMPercentage=", "-XX:MaxRAM"];
+    let arguments = ["command", "args"]
+        .into_iter()
+        .flat_map(|field| container.get(field).items());
+    let values = container
+        .get("env")
+        .items()
+        .iter()
+        .map(|variable| variable.get("value"));
+    arguments
+        .chain(values)
+        .any(|text| FLAGS.iter().any(|flag| text.text().contains(flag)))
 }

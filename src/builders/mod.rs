@@ -3,6 +3,7 @@
 pub mod certificates;
 pub mod containers;
 pub mod feature_gates;
+pub mod fitting;
 pub mod jvm;
 pub mod ownership;
 pub mod probes;

@@ -29,7 +29,7 @@ impl Origin {
             "name" => &self.name,
             "uid" => self.uid.as_ref()?,
             "controller" => true,
-            "blockOwnerDeletion" => true,
+
         })
     }
 }

@@ -23,6 +23,17 @@ const ALWAYS_DIRECT: [&str; 9] = [
     "::1",
 ];
 
+/// Where clouds' agents on the node hand out credentials. No proxy can reach them.
+const LINK_LOCAL: [&str; 7] = [
+    "169.254.0.0/16",
+    "169.254.169.254",
+    "169.254.170.2",
+    "169.254.170.23",
+    "fd00:ec2::254",
+    "fd00:ec2::23",
+    "metadata.google.internal",
+];
+
 /// HTTP_PROXY, HTTPS_PROXY and NO_PROXY, in both letter cases, for every container, injected ones too. With
 /// neither http nor https nothing is set.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -32,7 +43,7 @@ pub struct Proxy {
     pub http: Option<String>,
     /// The proxy's URL for HTTPS.
     pub https: Option<String>,
-    /// Hosts, suffixes and CIDRs to reach directly, beside loopback, the cluster's names and the API server.
+    /// Hosts, suffixes and CIDRs to reach directly, beside loopback, link-local addresses, the cluster's names and the API server.
     pub no_proxy: Vec<String>,
     /// The cluster's DNS domain; cluster.local by default.
     pub cluster_domain: Option<String>,
@@ -115,6 +126,7 @@ impl Proxy {
         names::require_object_name(domain, "clusterDomain")?;
         let mut direct: Vec<String> = ALWAYS_DIRECT.map(String::from).into();
         direct.push(format!(".{domain}"));
+        direct.extend(LINK_LOCAL.map(String::from));
         for (index, entry) in self.no_proxy.iter().enumerate() {
             for host in entry
                 .split(',')

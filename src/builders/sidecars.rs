@@ -126,6 +126,12 @@ impl Injected {
         // A plain sidecar would keep a Job from finishing.
         let (usual, for_jobs) = (placed(false), placed(true));
         Box::new(move |draft| {
+            let taken: Vec<_> = self
+                .volumes
+                .iter()
+                .filter(|volume| !draft.reserve_volume(volume))
+                .map(Json::name)
+                .collect();
             draft.want_pod(&volumes);
             let windows = pod::is_windows(draft.pod());
             for (list, container) in if draft.workload().kind.runs_to_completion() {
@@ -133,13 +139,17 @@ impl Injected {
             } else {
                 &usual
             } {
-                if !windows {
+                let mut mounts = container.get("volumeMounts").items().iter();
+                let reason = if windows {
+                    "the pod is for Windows"
+                } else if mounts.any(|mount| taken.contains(&mount.name())) {
+                    "it would mount a volume of the author's in place of its own"
+                } else {
                     draft.inject(*list, container);
-                } else if draft.reserve(*list, container.name()) {
-                    draft.stand_back(
-                        KeyPath::in_pod(&[list.field(), container.name()]),
-                        "the pod is for Windows",
-                    );
+                    continue;
+                };
+                if draft.reserve(*list, container.name()) {
+                    draft.stand_back(KeyPath::in_pod(&[list.field(), container.name()]), reason);
                 }
             }
         })

@@ -8,7 +8,7 @@ use k8s_openapi::api::core::v1::Service;
 use kube::{Api, Client};
 
 use super::tasks::{call, code, describe};
-use super::{Cluster, Fetch, namespaces, policies, resolve};
+use super::{Cluster, Fetch, namespaces, neighbours, policies, resolve};
 use crate::json::Text;
 use crate::k8s::names;
 use crate::model::facts::{Fact, FactSource, Facts, Need, Presence, Surroundings};
@@ -32,6 +32,7 @@ impl Cluster {
                 .and_then(Option::as_deref)
                 .map(Text::from),
             tracks_content: self.contents.is_some(),
+            notes_claims_since: Some(self.started),
         };
         LiveFacts {
             cluster: self,
@@ -82,6 +83,24 @@ impl Fetch for LiveFacts<'_> {
                 Some(labels) => Fact::NamespaceLabels(labels),
                 None => need.unasked(namespace),
             },
+            (Need::Constraints, _) => {
+                let labels = namespaces::read(cluster, namespace)
+                    .await?
+                    .unwrap_or_default();
+                Fact::Constraints(
+                    neighbours::read_constraints(&cluster.client, namespace, labels)
+                        .await?
+                        .into(),
+                )
+            }
+            (Need::Referent(referent, name), _) => Fact::Lookup(
+                neighbours::read_referent(&cluster.client, namespace, *referent, name).await?,
+            ),
+            (Need::NodeWithLabel(label), _) => {
+                let answer = neighbours::read_node_with(&cluster.client, label).await?;
+                cluster.neighbours.remember_node_with(label, &answer);
+                Fact::Lookup(answer)
+            }
             (Need::Policy(name), _) if is_name(name) => {
                 self.seek_policy(namespace, name).await?;
                 Fact::Policy
@@ -122,7 +141,17 @@ impl FactSource for LiveFacts<'_> {
                 .namespaces
                 .get(namespace)
                 .map(Fact::NamespaceLabels),
-            Need::Policy(_) => None,
+            Need::Constraints => {
+                let constraints = self
+                    .cluster
+                    .neighbours
+                    .constraints(namespace, self.cluster.namespaces.get(namespace)?)?;
+                Some(Fact::Constraints(constraints.into()))
+            }
+            Need::NodeWithLabel(label) => {
+                self.cluster.neighbours.node_with(label).map(Fact::Lookup)
+            }
+            Need::Policy(_) | Need::Referent(..) => None,
             Need::Secret(_) if self.cluster.keeps_companions_in(namespace) => None,
             Need::Content(_) if self.surroundings.tracks_content => None,
             Need::Secret(_) | Need::Content(_) | Need::ImageUser(_) | Need::Signature(..) => {

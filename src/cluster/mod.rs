@@ -2,6 +2,7 @@
 
 mod census;
 pub mod certificates;
+mod claims;
 mod companions;
 pub mod crds;
 mod facts;
@@ -10,6 +11,7 @@ pub mod issuing;
 mod lease;
 mod live_policies;
 mod namespaces;
+pub mod neighbours;
 mod policies;
 mod reading;
 mod resolver;
@@ -22,6 +24,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
+use jiff::Timestamp;
 use kube::Client;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
@@ -30,7 +33,6 @@ use crate::model::PolicyKey;
 pub use facts::api_server_address;
 pub use images::{ImageSource, WithImages};
 pub use live_policies::LivePolicies;
-
 pub use policies::status::TRACKS_CONFIG;
 pub use reading::{ApiObject, Pager, Query};
 pub use resolver::{Fetch, resolve};
@@ -74,6 +76,8 @@ pub struct Cluster {
     contents: Option<restarts::Contents>,
     stored_policies: policies::Store,
     namespaces: namespaces::Labels,
+    neighbours: neighbours::NeighbourCache,
+    started: Timestamp,
     api_server: OnceLock<Option<String>>,
     watches: watch::Sender<watches::Watches>,
     leading: watch::Sender<bool>,
@@ -96,6 +100,8 @@ impl Cluster {
             contents: settings.restart_on_change.then(restarts::Contents::default),
             stored_policies: policies::Store::default(),
             namespaces: namespaces::Labels::default(),
+            neighbours: neighbours::NeighbourCache::default(),
+            started: Timestamp::now(),
             api_server: OnceLock::new(),
             watches: watch::Sender::default(),
             leading: watch::Sender::new(false),
@@ -113,12 +119,14 @@ impl Cluster {
     ) -> tokio::task::JoinHandle<()> {
         self.spawn("policies", policies::follow);
         self.spawn("namespaces", namespaces::follow);
+        self.spawn("constraints", neighbours::follow);
         self.spawn("first sync", Cluster::await_first_sync);
         self.spawn("certificates", move |cluster| {
             certificates::keep(cluster, present.clone())
         });
         self.spawn_as_leader("status", policies::status::write);
         self.spawn_as_leader("census", census::run);
+        self.spawn_as_leader("claims", claims::run);
         if self.settings.companions.is_some() {
             self.spawn_as_leader("companions", companions::run);
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, anyhow, bail};
 use futures::{StreamExt, TryStreamExt, stream};
 use tokio::time::{Instant, timeout_at};
 
@@ -81,10 +81,7 @@ async fn fetch_by(
     need: Need,
 ) -> Result<(Need, Fact)> {
     let fact = timeout_at(deadline, source.fetch(namespace, &need)).await;
-    match fact
-        .context("the API server did not answer in time")
-        .flatten()
-    {
+    match fact.unwrap_or_else(|_| Err(anyhow!("the API server did not answer in time"))) {
         Ok(fact) => Ok((need, fact)),
         Err(error) if need == Need::NamespaceLabels => {
             bail!("cannot read namespace {namespace}: {}", describe(&error))

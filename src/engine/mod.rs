@@ -2,6 +2,7 @@
 
 pub mod clash;
 pub mod draft;
+pub mod held_ids;
 pub mod manifest;
 pub mod patch;
 pub mod record;

@@ -105,3 +105,14 @@ pub fn service_account(pod: &Json) -> &str {
         .find(|name| !name.is_empty())
         .unwrap_or("default")
 }
+
+/// Whether a container can write to a volume of this source.
+pub fn is_writable(volume: &Json) -> bool {
+    volume
+        .members()
+        .iter()
+        .all(|(source, settings)| match source.as_str() {
+            "secret" | "configMap" | "projected" | "downwardAPI" | "image" => false,
+            _ => !settings.get("readOnly").is_true(),
+        })
+}

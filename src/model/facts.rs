@@ -8,9 +8,11 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::fmt;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use super::neighbours::{Constraints, Lookup, Referent};
 use super::{ImageRef, ImageUser, NoAnswer, Signature};
 use crate::json::{Json, Text};
 use crate::k8s::references::Reference;
@@ -26,6 +28,10 @@ pub enum Need {
     Policy(Text),
     Secret(Text),
     Content(Reference),
+    Constraints,
+    Referent(Referent, Text),
+    /// A node that has a label of this key.
+    NodeWithLabel(Text),
     ImageUser(ImageRef),
     /// Whether one of these public keys, in PEM, has signed the image.
     Signature(ImageRef, Vec<Text>),
@@ -42,6 +48,9 @@ pub enum Fact {
     Secret(Presence),
     /// A keyed digest of the content in letters and digits, or `None` if the object is missing.
     Content(Option<Text>),
+    Constraints(Arc<Constraints>),
+    /// The answer for a referent or a node. A cluster without any node gives `Unknown`.
+    Lookup(Lookup),
     ImageUser(ImageUser),
     Signature(Signature),
 }
@@ -64,6 +73,8 @@ pub struct Surroundings {
     pub api_server: Option<Text>,
     /// Whether the webhook keeps digests of ConfigMaps and Secrets.
     pub tracks_content: bool,
+    /// Since when a leader has been noting the ids of claims, as far as this process can vouch for it.
+    pub notes_claims_since: Option<Timestamp>,
 }
 
 pub trait FactSource {
@@ -83,6 +94,8 @@ impl Need {
             Need::Policy(_) => Fact::Policy,
             Need::Secret(_) => Fact::Secret(Presence::Unknown),
             Need::Content(_) => Fact::Content(None),
+            Need::Constraints => Fact::Constraints(Arc::default()),
+            Need::Referent(..) | Need::NodeWithLabel(_) => Fact::Lookup(Lookup::Unknown),
             Need::ImageUser(_) => Fact::ImageUser(ImageUser::Unknown(NoAnswer::NotAsked)),
             Need::Signature(..) => Fact::Signature(Signature::Unknown(NoAnswer::NotAsked)),
         }
@@ -98,6 +111,7 @@ impl NoCluster {
             now,
             api_server: None,
             tracks_content: false,
+            notes_claims_since: None,
         })
     }
 }
@@ -178,6 +192,37 @@ impl<'a> Facts<'a> {
         }
     }
 
+    pub fn constraints(&self) -> Arc<Constraints> {
+        match self.ask(Need::Constraints) {
+            Some(Fact::Constraints(constraints)) => constraints,
+            _ => Arc::default(),
+        }
+    }
+
+    pub fn referent(&self, referent: Referent, name: &str) -> Lookup {
+        self.look_up(Need::Referent(referent, name.into()))
+    }
+
+    /// Whether the cluster has nodes, and none of them has this label.
+    pub fn no_node_has(&self, label: &str) -> bool {
+        self.look_up(Need::NodeWithLabel(label.into())) == Lookup::Missing
+    }
+
+    fn look_up(&self, need: Need) -> Lookup {
+        match self.ask(need) {
+            Some(Fact::Lookup(lookup)) => lookup,
+            _ => Lookup::Unknown,
+        }
+    }
+
+    /// As [`Facts::image_user`], but it never calls for a look-up.
+    pub fn cached_image_user(&self, image: ImageRef) -> Option<ImageUser> {
+        match self.source.known(self.namespace, &Need::ImageUser(image)) {
+            Some(Fact::ImageUser(user)) => Some(user),
+            _ => None,
+        }
+    }
+
     pub fn image_user(&self, image: ImageRef) -> ImageUser {
         match self.ask(Need::ImageUser(image)) {
             Some(Fact::ImageUser(user)) => user,
@@ -197,6 +242,11 @@ impl fmt::Display for Need {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Need::NamespaceLabels => formatter.write_str("the namespace"),
+            Need::Constraints => {
+                formatter.write_str("the namespace's LimitRanges and ResourceQuotas")
+            }
+            Need::Referent(referent, name) => write!(formatter, "{} {name}", referent.kind()),
+            Need::NodeWithLabel(_) => formatter.write_str("the nodes"),
             Need::Policy(name) => write!(formatter, "policy {name}"),
             Need::Secret(name) => write!(formatter, "Secret {name}"),
             Need::Content(reference) => {

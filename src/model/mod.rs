@@ -4,6 +4,7 @@ pub mod annotations;
 pub mod facts;
 mod image;
 mod kind;
+pub mod neighbours;
 mod origin;
 pub mod owners;
 pub mod path;

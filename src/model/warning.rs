@@ -73,6 +73,10 @@ pub enum Effect {
     Kept,
     /// The field was filled, with a caveat.
     Filled,
+    /// An earlier addition goes, and that could matter.
+    Withdrawn,
+    /// A container is not made non-root.
+    LeftRoot,
 }
 
 impl Warning {
@@ -127,7 +131,8 @@ impl fmt::Display for Warning {
                 reason,
             }) => {
                 let did = match effect {
-                    Effect::Preceded | Effect::StoodBack => "stood back",
+                    Effect::Withdrawn => "withdrew it",
+                    Effect::Preceded | Effect::StoodBack | Effect::LeftRoot => "stood back",
                     Effect::Kept => "kept what it had added",
                     Effect::Filled => "filled it",
                 };

@@ -13,7 +13,7 @@ pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration
 #[derive(Clone, Debug)]
 pub struct Workload<'a> {
     pub kind: Kind,
-    /// The whole object. That of a review lacks only its status and what `sources` holds.
+    /// The whole object, but for what `sources` holds. That of a review also lacks its status.
     pub object: Json,
     pub sources: ManifestSources<'a>,
 }
@@ -38,9 +38,18 @@ impl Workload<'static> {
             managed_fields: encoded(metadata.get("managedFields")),
             is_manifest: false,
         };
+        let mut object = object.clone();
+        if sources.last_applied.is_some() {
+            object
+                .entry_at(&[METADATA, "annotations"])
+                .remove(LAST_APPLIED);
+        }
+        if sources.managed_fields.is_some() {
+            object.entry(METADATA).remove("managedFields");
+        }
         Workload {
             kind,
-            object: object.clone(),
+            object,
             sources,
         }
     }
@@ -102,6 +111,12 @@ impl Workload<'_> {
     pub fn claim_templates(&self) -> impl Iterator<Item = &str> {
         let templates = self.spec().get("volumeClaimTemplates").items().iter();
         templates.map(|claim| claim.get(METADATA).name())
+    }
+
+    /// The claims that the pod's volumes name.
+    pub fn named_claims(&self) -> impl Iterator<Item = &str> {
+        let volumes = self.pod().get("volumes").items().iter();
+        volumes.filter_map(|volume| volume.at(&["persistentVolumeClaim", "claimName"]).as_str())
     }
 
     pub fn template(&self) -> &Json {

@@ -36,6 +36,8 @@ pub struct Policy {
     pub(crate) injection: Option<Step>,
     pub(crate) steps: Vec<Step>,
     pub(crate) security: Option<Step>,
+    /// Whether its `security` names a user.
+    pub(crate) gives_user: bool,
     pub restarts: Option<Restarts>,
     pub rules: RuleSet,
 }
@@ -173,6 +175,10 @@ impl Policy {
             injection: (!names.is_empty() || !injected.volumes.is_empty())
                 .then(|| injected.compile()),
             injected: names,
+            gives_user: defaults
+                .security
+                .as_ref()
+                .is_some_and(|security| security.run_as_user.is_some()),
             steps,
             security: security.map_err(under("defaults.security"))?,
             restarts: restarts.map_err(under("defaults.restartOnChange"))?,

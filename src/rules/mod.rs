@@ -20,6 +20,7 @@ pub use exceptions::{Exception, Exceptions, Exemption};
 pub use finding::Finding;
 use finding::{Findings, Inspection};
 use place::Place;
+pub use pod_security::check_enforced_level;
 
 /// What a workload must satisfy once its defaults are in.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]

@@ -8,7 +8,7 @@ kind: ClusterWorkloadPolicy
 metadata: {name: platform}
 spec:
   defaults:
-    security: {}
+    security: {runAsUser: 1000}
     sidecars:
     - {name: log-shipper, image: example.com/shipper:1}
 ";

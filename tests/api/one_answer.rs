@@ -42,8 +42,7 @@ fn what_one_policy_adds_neither_lifts_nor_hides_the_rules_of_another() {
         "{match: {podAnnotations: {scan: 'on'}}, rules: {require: {labels: [team]}}}",
     );
     let explanation = explained(&site, "old");
-    let reason =
-        "its rules apply, but not its defaults: the pod template lacks match.podAnnotations";
+    let reason = "the pod template lacks match.podAnnotations; its rules apply all the same";
     assert_eq!(
         explanation["notMatched"],
         json!([{"policy": "scanned", "reason": reason}])

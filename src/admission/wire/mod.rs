@@ -197,6 +197,7 @@ impl<'a> Fields<'a> {
                 field_manager: self.field_manager.unwrap_or_default(),
                 user: self.user,
                 explains: false,
+                is_assessment: false,
             }),
             None if writes && group == Origin::GROUP => Subject::Policy {
                 namespace,

@@ -263,8 +263,10 @@ impl Explanation {
         for warning in warnings {
             match warning {
                 Warning::Note(note) => match note.effect {
-                    Effect::Preceded | Effect::StoodBack => self.stood_back.push(note),
-                    Effect::Kept | Effect::Filled => self.caveats.push(note),
+                    Effect::Preceded | Effect::StoodBack | Effect::LeftRoot => {
+                        self.stood_back.push(note)
+                    }
+                    Effect::Kept | Effect::Filled | Effect::Withdrawn => self.caveats.push(note),
                 },
                 other => self.warnings.push(other),
             }
@@ -288,7 +290,7 @@ impl Explanation {
                 (_, Err(mismatch)) => mismatch.to_string(),
                 (Err(mismatch), Ok(())) if policy.rules.is_empty() => mismatch.to_string(),
                 (Err(mismatch), Ok(())) if policy.has_defaults() => {
-                    format!("its rules apply, but not its defaults: {mismatch}")
+                    format!("{mismatch}; its rules apply all the same")
                 }
                 _ => continue,
             };

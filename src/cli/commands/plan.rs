@@ -15,7 +15,7 @@ use crate::cli::report::terminal::{self, BAD, DOUBTFUL, Format, Painter, count};
 use crate::engine::record;
 use crate::json::{Json, printable};
 use crate::model::path::{METADATA, TEMPLATE};
-use crate::model::{Kind, Warning, Workload, remove_annotations, write_editable};
+use crate::model::{KeyPath, Kind, Warning, Workload, remove_annotations, write_editable};
 use crate::object;
 
 #[derive(clap::Args)]
@@ -232,13 +232,14 @@ impl Entry {
             .map(|warning| (DOUBTFUL, "warning", warning.to_string()));
         let mut text = self.diff.clone().unwrap_or_default();
         // A config digest is not known before the rollout, and so shows in no diff.
-        if self.diff.as_ref().is_some_and(String::is_empty) {
-            text.extend(
-                self.changes
-                    .iter()
-                    .map(|change| format!("{title}: {}\n", printable(&change.to_string()))),
-            );
-        }
+        let digest = KeyPath::pod_annotation(crate::builders::restart_on_change::ANNOTATION)
+            .field(self.kind);
+        text.extend(
+            self.changes
+                .iter()
+                .filter(|change| change.field == digest)
+                .map(|change| format!("{title}: {}\n", printable(&change.to_string()))),
+        );
         for (style, severity, finding) in violations.chain(warnings) {
             text += &format!(
                 "{}: {title}: {}\n",

@@ -1,21 +1,29 @@
 //! A command's facts: what it has read from its input or from a cluster.
 
 use std::collections::HashMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 use jiff::Timestamp;
+use kube::Client;
 use tokio::runtime::Handle;
 
-use crate::cluster::{Fetch, ImageSource, WithImages, resolve};
+use crate::cluster::{Fetch, ImageSource, WithImages, neighbours, resolve};
 use crate::json::{Json, Text};
 use crate::model::facts::{Fact, FactSource, Facts, NAMESPACE_NAME_LABEL, Need, Surroundings};
+use crate::model::neighbours::{Constraints, Lookup, Referent};
 
 pub struct CommandFacts {
     pub surroundings: Surroundings,
     pub images: Option<ImageSource>,
-    /// The cluster that has the pull secrets.
-    pub client: Option<kube::Client>,
+
     namespace_labels: HashMap<Text, Json>,
+    /// The LimitRanges and ResourceQuotas of the input, by namespace.
+    constraining: HashMap<Text, Vec<Json>>,
+    /// The other facts, by namespace; those of the whole cluster are under the empty name.
+    learnt: Mutex<HashMap<(Text, Need), Fact>>,
+    /// The cluster to ask for what is not known yet.
+    pub client: Option<Client>,
     /// Decisions run on rayon's threads, which wait on this for what has to be fetched.
     runtime: Handle,
 }
@@ -31,6 +39,8 @@ impl CommandFacts {
             images: None,
             client: None,
             namespace_labels: HashMap::new(),
+            constraining: HashMap::new(),
+            learnt: Mutex::default(),
             runtime: crate::cli::runtime()?.clone(),
         })
     }
@@ -42,6 +52,39 @@ impl CommandFacts {
 
     pub fn has_namespace(&self, name: &str) -> bool {
         self.namespace_labels.contains_key(name)
+    }
+
+    /// Takes what a document of the input says, if it is of a kind that bears on pods.
+    pub fn learn_from(&mut self, namespace: &str, document: &Json) {
+        let (kind, metadata) = (document.get("kind").text(), document.get("metadata"));
+        if [Constraints::LIMIT_RANGE, Constraints::QUOTA].contains(&kind) {
+            self.constraining
+                .entry(namespace.into())
+                .or_default()
+                .push(document.clone());
+        } else if let Some(referent) = Referent::ALL
+            .into_iter()
+            .find(|referent| referent.kind() == kind)
+        {
+            let need = Need::Referent(referent, metadata.name().into());
+            self.learn(
+                namespace,
+                &need,
+                Fact::Lookup(Lookup::Found(document.clone())),
+            );
+        }
+    }
+
+    fn learnt(&self) -> MutexGuard<'_, HashMap<(Text, Need), Fact>> {
+        self.learnt.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn learn(&self, namespace: &str, need: &Need, fact: Fact) {
+        self.learnt().insert(key(namespace, need), fact);
+    }
+
+    fn labels(&self, namespace: &str) -> Json {
+        self.namespace_labels.get(namespace).into()
     }
 
     /// Runs a decision about one namespace, and blocks while its facts are fetched.
@@ -63,6 +106,22 @@ impl FactSource for CommandFacts {
                 .get(namespace)
                 .cloned()
                 .map(Fact::NamespaceLabels),
+            Need::Constraints if self.client.is_none() => {
+                let mut constraints = Constraints {
+                    labels: self.labels(namespace),
+                    ..Constraints::default()
+                };
+                self.constraining
+                    .get(namespace)
+                    .into_iter()
+                    .flatten()
+                    .for_each(|document| constraints.add(document));
+                Some(Fact::Constraints(constraints.into()))
+            }
+            Need::Constraints | Need::Referent(..) | Need::NodeWithLabel(_) => {
+                let learnt = self.learnt().get(&key(namespace, need)).cloned();
+                learnt.or_else(|| self.client.is_none().then(|| need.unasked(namespace)))
+            }
             Need::Policy(_)
             | Need::Secret(_)
             | Need::Content(_)
@@ -74,10 +133,39 @@ impl FactSource for CommandFacts {
 
 impl Fetch for CommandFacts {
     async fn fetch(&self, namespace: &str, need: &Need) -> Result<Fact> {
-        ensure!(
-            *need != Need::NamespaceLabels,
-            "a policy selects by namespace labels, and the namespace could not be read"
-        );
-        Ok(need.unasked(namespace))
+        let fact = match (need, &self.client) {
+            (Need::NamespaceLabels, _) => {
+                bail!("a policy selects by namespace labels, and the namespace could not be read")
+            }
+            (Need::Constraints, Some(client)) => Fact::Constraints(
+                neighbours::read_constraints(client, namespace, self.labels(namespace))
+                    .await?
+                    .into(),
+            ),
+            (Need::Referent(referent, name), Some(client)) => {
+                Fact::Lookup(neighbours::read_referent(client, namespace, *referent, name).await?)
+            }
+            (Need::NodeWithLabel(label), Some(client)) => {
+                Fact::Lookup(neighbours::read_node_with(client, label).await?)
+            }
+            _ => need.unasked(namespace),
+        };
+        self.learn(namespace, need, fact.clone());
+        Ok(fact)
     }
+}
+
+fn key(namespace: &str, need: &Need) -> (Text, Need) {
+    let is_cluster_wide = match need {
+        Need::Referent(referent, _) => !referent.is_namespaced(),
+        _ => matches!(need, Need::NodeWithLabel(_)),
+    };
+    (
+        if is_cluster_wide {
+            Text::default()
+        } else {
+            namespace.into()
+        },
+        need.clone(),
+    )
 }

@@ -94,6 +94,11 @@ impl<'a> StandIn<'a> {
         offline.facts.images = inputs.registries.for_command(false)?;
         offline.note_idle_policies(objects);
         offline.learn_namespaces(objects);
+        for object in objects {
+            offline
+                .facts
+                .learn_from(offline.namespace_of(object), &object.value);
+        }
         note_misspelt_kinds(objects, "no policy was applied");
         Ok(offline)
     }

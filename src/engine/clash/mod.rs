@@ -5,6 +5,7 @@
 mod mounts;
 mod ports;
 mod resources;
+mod scheduling;
 mod security;
 
 use serde::Deserialize;
@@ -16,6 +17,7 @@ use crate::k8s::shape::{self, ONLY_WHILE_RUNNING};
 use crate::model::Workload;
 use crate::model::path::{KeyPath, METADATA, TEMPLATE};
 
+#[derive(Clone)]
 pub struct Clash {
     pub places: Vec<KeyPath>,
     pub reason: String,
@@ -60,7 +62,8 @@ pub fn find(merged: &MergedPod) -> Vec<Clash> {
             .fold(0, |all, field| all | concerns(field)),
         None => ALL,
     };
-    let checks: [(u8, Check); 8] = [
+    let checks: [(u8, Check); 9] = [
+        (OTHER, Search::scheduling),
         (OTHER, Search::pod_fields),
         (OTHER, Search::selector),
         (OTHER, Search::lifecycles),
@@ -153,10 +156,9 @@ impl<'a> Search<'a> {
                 );
             }
         }
-        const EXCLUSIVE: [(&str, &str); 6] = [
+        const EXCLUSIVE: [(&str, &str); 5] = [
             ("hostPID", "shareProcessNamespace"),
             ("nodeName", "schedulingGates"),
-            ("priority", "priorityClassName"),
             ("overhead", "runtimeClassName"),
             ("hostnameOverride", "hostNetwork"),
             ("hostnameOverride", "setHostnameAsFQDN"),

@@ -7,9 +7,7 @@ use crate::k8s::quantity::Quantity;
 use crate::model::path::KeyPath;
 
 fn amount(resources: &Json, side: &str, name: &str) -> Option<i128> {
-    Quantity::of(resources.get(side).get(name))
-        .ok()
-        .map(Quantity::nanos)
+    crate::k8s::resources::nanos(resources.get(side).get(name))
 }
 
 /// The last `-Xmx` among JVM flags.
@@ -66,6 +64,19 @@ impl Search<'_> {
         let Some(limit) = amount(container.get("resources"), "limits", "memory") else {
             return;
         };
+        let arguments = ["command", "args"]
+            .into_iter()
+            .flat_map(|field| container.get(field).items());
+        if arguments
+            .filter_map(|argument| max_heap(argument.text()))
+            .any(|heap| heap.nanos() > limit)
+        {
+            let place = KeyPath::in_container(container, &["resources", "limits", "memory"]);
+            self.report(
+                [place],
+                "the memory limit would be below the heap in the container's command",
+            );
+        }
         for variable in container.get("env").items() {
             if max_heap(variable.get("value").text()).is_some_and(|heap| heap.nanos() > limit) {
                 let places = [

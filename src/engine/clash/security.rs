@@ -52,6 +52,15 @@ impl Search<'_> {
                 }
             }
         }
+        if pod.at(&[CONTEXT, "runAsGroup"]).is_set()
+            && pod.at(&[CONTEXT, "runAsUser"]).is_null()
+            && self.merged.filled.is_some()
+        {
+            self.report(
+                [KeyPath::in_pod(&[CONTEXT, "runAsGroup"])],
+                "the runtime makes no sandbox for a pod that has a group and no user",
+            );
+        }
         self.host_namespaces();
         self.operating_system();
     }

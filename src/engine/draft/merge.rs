@@ -15,6 +15,7 @@ use crate::engine::record;
 use crate::json::{Json, NULL, Text};
 use crate::k8s::api_defaults;
 use crate::k8s::shape::{self, List};
+use crate::model::path::InContainer;
 use crate::model::{Effect, Note};
 
 /// Fields of a container's security context that override the pod's.
@@ -141,7 +142,14 @@ impl Merge<'_> {
         let on_container = INHERITED.contains(&key)
             && self.path.container().is_some()
             && self.path.security_field() == Some(key);
-        let shadows = on_container && self.rank != Rank::Kept && {
+        // An injected container is none of the author's, so its own policy may free it from their runAsNonRoot.
+        let is_own = |place: InContainer| {
+            self.added
+                .get(place.name)
+                .is_some_and(|(policy, _)| *policy == self.policy)
+        };
+        let frees_own = key == "runAsNonRoot" && self.path.container().is_some_and(is_own);
+        let shadows = on_container && self.rank != Rank::Kept && !frees_own && {
             let inherited = self.outranking.get(key);
             inherited.is_set() && inherited != wanted
         };
@@ -223,7 +231,8 @@ impl Merge<'_> {
             return None;
         }
         if is_container {
-            self.added.push((item.name().into(), self.rank));
+            self.added
+                .insert(item.name().into(), (self.policy.clone(), self.rank));
         } else if field == "env" && may_import(holder, item.name()) {
             self.note(
                 Effect::Filled,
@@ -243,8 +252,28 @@ impl Merge<'_> {
         Some(item)
     }
 
+    /// A namespaced policy may harden a cluster policy's container, but not steer it (promise 9).
+    fn reaches_above_its_rank(&self) -> bool {
+        let Some((name, field)) = self
+            .path
+            .container_field()
+            .filter(|_| self.rank == Rank::Namespaced)
+        else {
+            return false;
+        };
+        field != "securityContext"
+            && self
+                .added
+                .get(name)
+                .is_some_and(|(_, rank)| *rank == Rank::Cluster)
+    }
+
     /// Books a fill at the current path, unless that is sealed or clashed before.
     fn fill(&mut self, value: &Json) -> bool {
+        if self.reaches_above_its_rank() {
+            self.note(Effect::Preceded, "a cluster policy adds this container");
+            return false;
+        }
         if self.rank != Rank::Kept
             && let Some((_, sealer)) = self
                 .sealed

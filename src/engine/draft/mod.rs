@@ -3,21 +3,24 @@
 mod merge;
 mod settle;
 mod storage;
+mod storage_lock;
 #[cfg(test)]
 pub mod testing;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
+use super::clash::Clash;
 use super::manifest::Manifest;
 use super::record::Addition;
 use crate::json::{FieldPath, Json, NULL, Segment, Text};
+use crate::k8s::api_defaults;
 use crate::k8s::pod::{self, Container, ContainerList};
 use crate::model::facts::Facts;
 use crate::model::path::{KeyPath, METADATA, TEMPLATE};
 use crate::model::{Effect, Note, PolicyId, RuleId, Violation, Workload};
 use crate::{array, object};
 pub use settle::{Built, settle};
-pub use storage::StorageLock;
+pub use storage_lock::StorageLock;
 
 /// What a draft starts from.
 pub struct DraftInputs<'a> {
@@ -25,10 +28,14 @@ pub struct DraftInputs<'a> {
 
     /// The editable without our additions.
     pub author: &'a Json,
+    /// The editable that is stored, or else the incoming one.
+    pub previous: &'a Json,
     pub manifest: &'a Manifest<'a>,
     /// What must stay as it is, once the workload has stored data.
     pub storage: Option<&'a StorageLock>,
     pub facts: &'a Facts<'a>,
+    /// An update that leaves the template alone must not wait for a registry.
+    pub looks_up_images: bool,
     /// Whether to also note the defaults that the author or another policy simply got to first.
     pub explains: bool,
 }
@@ -59,6 +66,10 @@ pub struct Draft<'a> {
     merge: Merge<'a>,
     violations: Vec<Violation>,
     blueprint: Option<PolicyId>,
+    /// The clashes that builders have found.
+    raised: Vec<Clash>,
+    /// Whether a policy has said that the platform gives every container a user.
+    pub platform_assigns_ids: bool,
 }
 
 /// The merge's state: all of a draft but the tree that it edits.
@@ -71,8 +82,8 @@ struct Merge<'a> {
     outranking: Json,
     path: KeyPath,
     fills: Vec<Fill>,
-    /// The containers that we added, with the rank of their policy.
-    added: Vec<(Text, Rank)>,
+    /// The containers that we added, each with its policy and that one's rank.
+    added: BTreeMap<Text, (PolicyId, Rank)>,
     were_empty: Vec<KeyPath>,
     /// The places that later wants must keep out of, each with the policy that sealed it.
     sealed: Vec<(KeyPath, PolicyId)>,
@@ -98,7 +109,7 @@ impl<'a> Draft<'a> {
                 .clone(),
             path: KeyPath::new(&[]),
             fills: Vec::with_capacity(16),
-            added: Vec::new(),
+            added: BTreeMap::new(),
             were_empty: Vec::new(),
             sealed: Vec::new(),
             has_withheld_user: false,
@@ -111,12 +122,19 @@ impl<'a> Draft<'a> {
             merge,
             violations: Vec::new(),
             blueprint: None,
+            raised: Vec::new(),
+            platform_assigns_ids: false,
         }
     }
 
     /// Says whose wants follow.
     pub fn set_current_policy(&mut self, policy: &PolicyId, rank: Rank) {
         (self.merge.policy, self.merge.rank) = (policy.clone(), rank);
+    }
+
+    /// Whether the wants that follow are a blueprint's.
+    pub fn is_blueprints_turn(&self) -> bool {
+        self.merge.rank == Rank::Blueprint
     }
 
     /// Notes in the record that the template is this policy's blueprint.
@@ -164,8 +182,77 @@ impl<'a> Draft<'a> {
     pub fn is_injected(&self, name: &str) -> bool {
         self.merge
             .added
+            .get(name)
+            .is_some_and(|(_, rank)| *rank != Rank::Blueprint)
+    }
+
+    /// Calls `fit` for each container that today's policies inject, with that one's policy as the current one.
+    pub fn for_each_injected(&mut self, mut fit: impl FnMut(&mut Draft, Container)) {
+        if self.merge.added.is_empty() {
+            return;
+        }
+        let pod = self.pod().clone();
+        for container in pod::containers(&pod) {
+            if let Some((policy, rank @ (Rank::Cluster | Rank::Namespaced))) =
+                self.merge.added.get(container.name()).cloned()
+            {
+                self.set_current_policy(&policy, rank);
+                fit(self, container);
+            }
+        }
+    }
+
+    pub fn has_fills(&self) -> bool {
+        !self.merge.fills.is_empty()
+    }
+
+    pub fn has_filled(&self, place: &KeyPath) -> bool {
+        self.merge.fills.iter().any(|fill| fill.path == *place)
+    }
+
+    /// Makes the first of today's policies that filled this field of the pod spec the current one. Returns
+    /// whether there is one.
+    pub fn resume_filler_of(&mut self, field: &str) -> bool {
+        let is_in_field = |fill: &&Fill| {
+            fill.path
+                .below_pod()
+                .and_then(<[Text]>::first)
+                .is_some_and(|own| own == field)
+        };
+        let filler = self
+            .merge
+            .fills
             .iter()
-            .any(|(added, rank)| added == name && *rank != Rank::Blueprint)
+            .filter(is_in_field)
+            .find(|fill| fill.rank != Rank::Kept);
+        let Some((policy, rank)) = filler.map(|fill| (fill.policy.clone(), fill.rank)) else {
+            return false;
+        };
+        self.set_current_policy(&policy, rank);
+        true
+    }
+
+    /// Says that the values at these places cannot stand together. The weakest fill among them is withheld.
+    pub fn clash(&mut self, places: impl Into<Vec<KeyPath>>, reason: impl Into<String>) {
+        self.raised.push(Clash {
+            places: places.into(),
+            reason: reason.into(),
+        });
+    }
+
+    /// Has an injected container stand back whole.
+    pub fn withhold(&mut self, container: Container, reason: impl Into<String>) {
+        self.clash([KeyPath::in_container(container, &["name"])], reason);
+    }
+
+    /// Wants a piece of the pod's `affinity`, which is otherwise filled whole.
+    pub fn want_in_affinity(&mut self, fragment: &Json) {
+        self.want(&[TEMPLATE, "spec", "affinity"], fragment);
+        if self.pod().get("affinity").is_null() {
+            self.editable
+                .entry_at(&[TEMPLATE, "spec"])
+                .remove("affinity");
+        }
     }
 
     /// Wants a piece of a pod template, in the form that the API server stores (see `fragment::prepare`).
@@ -199,22 +286,31 @@ impl<'a> Draft<'a> {
             })
             .collect();
         for (list, index, fragment) in wants {
-            let authors = self.authors_pod().get(list.field()).items();
-            let keys = [TEMPLATE, "spec", list.field()];
-            let containers = self.editable.entry_at(&keys).items_mut();
-            let ours_before = match list {
-                ContainerList::Init => containers.len().saturating_sub(authors.len()),
-                ContainerList::Regular => 0,
-            };
-            let container = &mut containers[index];
-            let original = index
-                .checked_sub(ours_before)
-                .and_then(|index| authors.get(index));
-            self.merge.path.reset(&keys);
-            self.merge.path.push(container.name().into());
-            self.merge
-                .fields(container, original.unwrap_or(&NULL), &fragment);
+            self.want_at(list, index, &fragment);
         }
+    }
+
+    /// Wants a piece of one container, which must be at its index in this draft.
+    pub fn want_container(&mut self, container: Container, fragment: &Json) {
+        self.want_at(container.list, container.index, fragment);
+    }
+
+    fn want_at(&mut self, list: ContainerList, index: usize, fragment: &Json) {
+        let authors = self.authors_pod().get(list.field()).items();
+        let keys = [TEMPLATE, "spec", list.field()];
+        let containers = self.editable.entry_at(&keys).items_mut();
+        let ours_before = match list {
+            ContainerList::Init => containers.len().saturating_sub(authors.len()),
+            ContainerList::Regular => 0,
+        };
+        let container = &mut containers[index];
+        let original = index
+            .checked_sub(ours_before)
+            .and_then(|index| authors.get(index));
+        self.merge.path.reset(&keys);
+        self.merge.path.push(container.name().into());
+        self.merge
+            .fields(container, original.unwrap_or(&NULL), fragment);
     }
 
     /// Whether this container name is free for us. If the author uses it, the workload is rejected.
@@ -240,6 +336,41 @@ impl<'a> Draft<'a> {
             self.merge.policy
         );
         self.reject(field, RuleId::RESERVED_NAMES, name.into(), advice);
+        false
+    }
+
+    /// Whether our containers may mount the volume of this name. The author's own stands in only if it is the
+    /// same, or if ours is an `emptyDir` and theirs can be written. Any other rejects the workload.
+    pub fn reserve_volume(&mut self, ours: &Json) -> bool {
+        let (name, kind) = (ours.name(), self.workload().kind);
+        let volumes = self.authors_pod().get("volumes").items();
+        let is_scratch = ours.get("emptyDir").is_set();
+        let field = if let Some(index) = volumes.iter().position(|volume| volume.name() == name) {
+            let mut theirs = volumes[index].clone();
+            let is_same = api_defaults::as_stored("volumes", &mut theirs).is_ok()
+                && theirs.digest() == ours.digest();
+            if is_same || is_scratch && pod::is_writable(&theirs) {
+                return true;
+            }
+            KeyPath::in_pod(&["volumes"])
+                .field(kind)
+                .join(Segment::item(index, &theirs))
+                .join("name")
+        } else if !is_scratch && self.workload().claim_templates().any(|claim| claim == name) {
+            "spec.volumeClaimTemplates".into()
+        } else {
+            return true;
+        };
+        let advice = format!(
+            "the volume name {name:?} is reserved by policy {}; rename the volume",
+            self.merge.policy
+        );
+        self.reject(
+            field,
+            RuleId::new("reservedVolumeNames"),
+            name.into(),
+            advice,
+        );
         false
     }
 
@@ -295,7 +426,13 @@ impl<'a> Draft<'a> {
             None => true,
         };
         if is_free {
-            self.want(&[], &addition.path.wrap(&addition.value));
+            let fragment = addition.path.wrap(&addition.value);
+            match addition.path.below_pod() {
+                Some([field, _, ..]) if field == "affinity" => {
+                    self.want_in_affinity(fragment.at(&[TEMPLATE, "spec", "affinity"]))
+                }
+                _ => self.want(&[], &fragment),
+            }
         }
         self.merge.fills.len() > before
     }

@@ -50,19 +50,19 @@ impl Draft<'_> {
                 fields.push(field);
             }
         }
-        let is_added =
-            |container: &&Json| merge.added.iter().any(|(name, _)| name == container.name());
+        let is_added = |container: &&Json| merge.added.contains_key(container.name());
         let added: Vec<_> = pod::containers(self.pod())
             .map(|container| container.json)
             .filter(is_added)
             .collect();
-        let clashes = clash::find(&MergedPod {
+        let mut clashes = clash::find(&MergedPod {
             workload: merge.inputs.workload,
             template: self.template(),
             author: merge.inputs.author.get(TEMPLATE),
             filled: Some(&fields),
             added: &added,
         });
+        clashes.extend_from_slice(&self.raised);
         if clashes.is_empty() {
             return blamed;
         }
@@ -91,8 +91,9 @@ impl Draft<'_> {
     }
 
     fn finish(mut self) -> Built {
+        let held = self.displaced_ids();
         let merge = self.merge;
-        if !merge.fills.is_empty() {
+        if !merge.fills.is_empty() || !held.is_empty() {
             let owners: Vec<_> = merge
                 .fills
                 .iter()
@@ -120,6 +121,7 @@ impl Draft<'_> {
                 }
             }
             let mut record = Record::new(policies, self.blueprint);
+            record.held = held;
             for fill in fills() {
                 let whole = fill
                     .path

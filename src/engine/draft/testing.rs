@@ -26,7 +26,9 @@ pub fn build(pod: &str, wants: &[&str]) -> Json {
                 workload: &workload,
                 author: &workload.editable(),
                 manifest: &Manifest::new(&workload, ""),
+                previous: &Json::Null,
                 storage: None,
+                looks_up_images: true,
                 facts,
                 explains: false,
             };

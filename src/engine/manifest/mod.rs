@@ -69,6 +69,16 @@ impl<'a> Manifest<'a> {
         self.sets(&KeyPath::pod_annotation(super::record::ANNOTATION))
     }
 
+    /// Whether a client has sent the record. The API server credits what a webhook adds to no field manager.
+    pub fn has_sent_record(&self) -> bool {
+        let record = KeyPath::pod_annotation(super::record::ANNOTATION);
+        self.managers().is_empty()
+            || self
+                .managers()
+                .iter()
+                .any(|manager| manager.fields.has(&record))
+    }
+
     pub fn sets(&self, path: &KeyPath) -> bool {
         self.may_set(path)
             && (self.last_applied().has(path)

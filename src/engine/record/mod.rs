@@ -14,12 +14,12 @@ mod withdraw;
 
 use serde::{Deserialize, Serialize};
 
+use super::held_ids::HeldIds;
 use crate::json::{Json, Text};
 use crate::k8s::pod::{self, ContainerList};
 use crate::k8s::shape::{self, List};
 use crate::model::PolicyId;
 use crate::model::path::{KeyPath, METADATA, TEMPLATE};
-
 pub use changes::{Change, changes};
 pub use withdraw::{Claims, NoClaims, Withdrawal};
 
@@ -43,6 +43,9 @@ pub struct Record {
     /// What one policy added inside another's container.
     #[serde(rename = "in", default, skip_serializing_if = "Option::is_none")]
     inner: Option<Node>,
+    /// The ids of ours that the author's own have displaced. They return when the author's go.
+    #[serde(default, skip_serializing_if = "HeldIds::is_empty")]
+    pub held: HeldIds,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -144,6 +147,7 @@ impl Record {
             blueprint,
             root: Node::Branch(Vec::new()),
             inner: None,
+            held: HeldIds::default(),
         }
     }
 
@@ -214,6 +218,13 @@ impl Record {
                 }
             },
         );
+        additions
+    }
+
+    /// Like [`Record::additions`], and then the displaced ids.
+    pub fn additions_and_held(&self, editable: &Json) -> Vec<Addition> {
+        let mut additions = self.additions(editable);
+        additions.extend(self.held.additions(editable.at(&[TEMPLATE, "spec"])));
         additions
     }
 

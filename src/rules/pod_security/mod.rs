@@ -11,9 +11,10 @@ use std::ops::RangeInclusive;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Findings, Inspection, Place, Rule};
+use super::{Finding, Findings, Inspection, Place, Rule, RuleId, TEMPLATE};
 use crate::json::Json;
 use crate::k8s::Invalid;
+use crate::model::neighbours::Constraints;
 
 /// Minor versions of Kubernetes 1.
 const VERSIONS: RangeInclusive<u32> = 25..=37;
@@ -86,6 +87,41 @@ pub(super) fn compile(settings: Option<&PodSecurity>) -> Result<Vec<Rule>, Inval
         })
     });
     Ok(rules.collect())
+}
+
+/// Gives `sink` what a namespace's Pod Security labels refuse in a pod template.
+pub fn check_enforced_level(
+    constraints: &Constraints,
+    template: &Json,
+    sink: &mut dyn FnMut(&Finding),
+) {
+    /// The cluster's own version is not known, and later ones allow more.
+    const LATEST: u32 = 34;
+    let (level, version) = constraints.pod_security();
+    let levels: &[&[Check]] = match level {
+        "baseline" => &[baseline::CHECKS],
+        "restricted" => &[baseline::CHECKS, restricted::CHECKS],
+        _ => return,
+    };
+    let version = version
+        .strip_prefix("v1.")
+        .and_then(|minor| minor.parse().ok())
+        .unwrap_or(LATEST);
+    let template = &Place::root(&[TEMPLATE], template);
+    for (name, check) in levels.iter().copied().flatten() {
+        let pod = Pod {
+            template,
+            spec: &template.child("spec"),
+            version,
+        };
+        check(
+            &pod,
+            &mut Findings {
+                rule: &RuleId::new(name),
+                sink,
+            },
+        );
+    }
 }
 
 impl Pod<'_> {

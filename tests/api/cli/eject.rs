@@ -79,8 +79,8 @@ fn what_is_ejected_is_the_authors_even_while_fitout_runs_on() {
 #[test]
 fn withdrawing_gives_what_the_author_would_have_got_without_fitout() {
     let site = Site::new(&PLATFORM.replace(
-        "security: {}",
-        "security: {}\n    ownership: {managedBy: platform}",
+        "security: {runAsUser: 1000}",
+        "security: {runAsUser: 1000}\n    ownership: {managedBy: platform}",
     ));
     let bare = plane().namespace();
     for workload in [deployment("web"), database("db")] {

@@ -168,7 +168,10 @@ fn a_policy_in_warn_mode_changes_nothing_but_is_heard() {
     let text = site
         .fitout_with(
             &PLAN,
-            &policy("soft", "{mode: Warn, defaults: {security: {}}}"),
+            &policy(
+                "soft",
+                "{mode: Warn, defaults: {security: {runAsUser: 1000}}}",
+            ),
         )
         .ok()
         .stdout;
@@ -301,7 +304,7 @@ fn every_page_of_every_namespace_is_read_and_only_what_the_webhook_sees_is_plann
 
 const EVERY_BUILDER: &str = "
   defaults:
-    security: {profile: Restricted}
+    security: {profile: Restricted, runAsUser: 1000}
     sidecars:
     - {name: org-shipper, image: 'example.com/shipper:1', volumeMounts: [{name: org-buffer, mountPath: /buffer}]}
     - {name: org-agent, image: 'example.com/agent:1', restartPolicy: Always}
@@ -362,7 +365,7 @@ fn what_is_planned_for_the_corpus_is_what_a_restart_stores() {
     for (round, version) in [
         first,
         second,
-        policy("platform", "{defaults: {security: {}}}"),
+        policy("platform", "{defaults: {security: {runAsUser: 1000}}}"),
     ]
     .iter()
     .enumerate()

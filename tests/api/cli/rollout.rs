@@ -249,7 +249,7 @@ fn a_cron_job_is_updated_without_waiting_and_a_job_is_never_touched() {
     ));
     site.server.set_policies(&policy(
         "batch",
-        "{match: {kinds: [Job, CronJob]}, defaults: {security: {}}}",
+        "{match: {kinds: [Job, CronJob]}, defaults: {security: {runAsUser: 1000}}}",
     ));
     assert!(
         site.fitout(&["rollout", "--yes"])

@@ -40,7 +40,7 @@ fn authors_values(bare: &Json, manifest: &Json) -> Json {
 #[test]
 #[ignore = "needs the corpus"]
 fn corpus_workloads_stay_valid_keep_their_values_settle_and_agree_with_render() {
-    let stage = Stage::new(include_str!("../../../examples/every-builder.yaml"));
+    let stage = Stage::new(&support::every_builder());
     let (plane, bare_namespace) = (stage.plane, stage.plane.namespace());
     let apply = |namespace: &str, object: &Json, options: &str| {
         let url = format!(

@@ -90,7 +90,7 @@ const PINS: [&str; 5] = [
 ];
 
 fn policies(number: usize) -> String {
-    let native = "{security: {profile: Restricted}, certificates: {server: [{secret: tls}]}, ownership: {managedBy: us},
+    let native = "{security: {profile: Restricted, runAsUser: 1000}, certificates: {server: [{secret: tls}]}, ownership: {managedBy: us},
         sidecars: [{name: mesh, image: 'm:1', restartPolicy: Always, ports: [{containerPort: 9090}]}],
         containers: [{fill: {resources: {requests: {cpu: 0.1}, limits: {memory: 1Gi}}}}], spread: [zone]}";
     match number {

@@ -29,7 +29,10 @@ fn each_policy_counts_the_workloads_that_wait_for_it_or_break_it() {
         });
     };
     let region = |value: &str| json!({"defaults": {"template": {"metadata": {"labels": {"region": value}}}}});
-    apply("security", json!({"defaults": {"security": {}}}));
+    apply(
+        "security",
+        json!({"defaults": {"security": {"runAsUser": 1000}}}),
+    );
     apply("region", region("eu"));
     let fitout = Fitout::in_cluster(&plane.kubeconfig, &["--restart-on-change"]);
     let _webhooks = plane.register(&fitout, &[namespace]);

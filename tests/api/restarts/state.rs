@@ -29,7 +29,9 @@ fn a_policy_change_restarts_nothing_and_a_restart_brings_no_waiting_default() {
     let web = site.deploy("web", mounting_settings());
     let pod = web.get()["spec"]["template"]["spec"].clone();
     site.stop();
-    site.write_policy(json!({"restartOnChange": {"minInterval": "0s"}, "security": {}}));
+    site.write_policy(
+        json!({"restartOnChange": {"minInterval": "0s"}, "security": {"runAsUser": 1000}}),
+    );
     site.start();
     site.settle();
     assert_eq!(web.restarts(), 0);

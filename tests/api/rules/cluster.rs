@@ -87,7 +87,7 @@ fn daemon_sets_cron_jobs_and_jobs_get_defaults_and_rules() {
     let with_sidecar = |image: &str| {
         let spec = json!({
             "match": {"kinds": ["DaemonSet", "CronJob", "Job"]},
-            "defaults": {"security": {"profile": "Restricted"}, "sidecars": [{"name": "shipper", "image": image}]},
+            "defaults": {"security": {"profile": "Restricted", "runAsUser": 1000}, "sidecars": [{"name": "shipper", "image": image}]},
             "rules": {"podSecurity": {"level": "restricted"}, "images": {"forbidLatest": true}, "reservedContainerNames": ["shipper"]},
         });
         policy("platform", spec).to_string()

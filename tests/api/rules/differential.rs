@@ -363,7 +363,7 @@ fn corpus_workloads_pass_restricted_with_its_defaults_unless_they_ask_for_what_i
     let standard = Standard::new("restricted", 34);
     let hardening = Judge::of([policy(
         "platform",
-        json!({"defaults": {"security": {"profile": "Restricted"}}}),
+        json!({"defaults": {"security": {"profile": "Restricted", "runAsUser": 1000}}}),
     )]);
     let (mut before, mut after, mut windows, workloads) = (0, 0, 0, workloads());
     for workload in &workloads {

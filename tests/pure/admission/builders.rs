@@ -326,7 +326,7 @@ fn k2_k3_kq6_an_owner_reference_comes_only_on_request_and_makes_no_operator_of_u
     let spec = "{match: {includeOperatorOwned: true}, defaults: {ownership: {managedBy: platform, deleteWithPolicy: true}}}";
     let policy = policies(&[
         ("platform", spec),
-        ("security", "{defaults: {security: {}}}"),
+        ("security", "{defaults: {security: {runAsUser: 1000}}}"),
     ]);
     let stored = create(&policy, &plain()).object;
     let owner = "[{apiVersion: fitout.dev/v1alpha1, kind: ClusterWorkloadPolicy, name: platform, uid: uid-of-platform,

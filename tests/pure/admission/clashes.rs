@@ -233,7 +233,10 @@ fn a_seccomp_profile_stands_back_from_the_old_annotation() {
         "spec template metadata annotations",
         "{seccomp.security.alpha.kubernetes.io/pod: unconfined}",
     );
-    let answer = create(&defaults("{security: {profile: Restricted}}"), &object);
+    let answer = create(
+        &defaults("{security: {profile: Restricted, runAsUser: 1000}}"),
+        &object,
+    );
     assert!(
         answer
             .pod()
@@ -265,7 +268,7 @@ fn no_default_is_made_if_the_record_would_not_fit() {
         "spec template metadata annotations big",
         &"x".repeat((256 << 10) - 10),
     );
-    let answer = create(&defaults("{security: {}}"), &object);
+    let answer = create(&defaults("{security: {runAsUser: 1000}}"), &object);
     assert!(answer.patch.is_null());
     answer.assert_warns("would pass 256 KiB");
 }

@@ -157,7 +157,7 @@ fn a_key_with_nothing_after_it_counts_as_left_out_unless_it_is_misspelt() {
     )]);
     assert_eq!(
         create(&policy, &plain()).patch,
-        create(&defaults("{security: {}}"), &plain()).patch
+        create(&defaults("{security: {runAsUser: 1000}}"), &plain()).patch
     );
     assert!(
         fault("{defaults: {sidcars: null}}").starts_with("spec.defaults.sidcars: unknown field")

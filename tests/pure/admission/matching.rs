@@ -91,7 +91,8 @@ fn each_term_of_match_selects_and_excludes() {
         "{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: bank}}}",
         &plain()
     ));
-    create(&defaults("{security: {}}"), &skipping).assert_warns("policy platform is not skippable");
+    create(&defaults("{security: {runAsUser: 1000}}"), &skipping)
+        .assert_warns("policy platform is not skippable");
 }
 
 #[test]
@@ -124,7 +125,7 @@ fn cluster_policies_win_over_namespaced_ones_and_each_group_goes_by_name() {
 
 #[test]
 fn a_namespaced_policy_cannot_displace_or_shadow_a_cluster_policy() {
-    let cluster = "{defaults: {security: {}, sidecars: [{name: side, image: 'ours:1', ports: [{containerPort: 1}]}]}}";
+    let cluster = "{defaults: {security: {runAsUser: 1000}, sidecars: [{name: side, image: 'ours:1', ports: [{containerPort: 1}]}]}}";
     let local = "{defaults: {template: {spec: {securityContext: {runAsUser: 5}}},
         sidecars: [{name: side, image: 'theirs:1'}, {name: rival, image: 'r:1', ports: [{containerPort: 1}]}, {name: extra, image: 'e:1'}],
         containers: [{fill: {securityContext: {runAsUser: 0, privileged: true}}}]}}";
@@ -152,13 +153,13 @@ fn a_namespaced_policy_cannot_displace_or_shadow_a_cluster_policy() {
 #[test]
 fn our_own_labels_and_annotations_select_no_policy() {
     let adding = "{defaults: {ownership: {managedBy: us}, template: {metadata: {annotations: {ship: 'true'}}}}}";
-    let by_label = "{match: {selector: {matchLabels: {app.kubernetes.io/managed-by: us}}}, defaults: {security: {}}}";
+    let by_label = "{match: {selector: {matchLabels: {app.kubernetes.io/managed-by: us}}}, defaults: {security: {runAsUser: 1000}}}";
     let set = policies(&[
         ("a", adding),
         ("b", by_label),
         (
             "c",
-            "{match: {podAnnotations: {ship: 'true'}}, defaults: {security: {}}}",
+            "{match: {podAnnotations: {ship: 'true'}}, defaults: {security: {runAsUser: 1000}}}",
         ),
     ]);
     assert!(create(&set, &create(&set, &plain()).object).patch.is_null());
@@ -192,7 +193,11 @@ fn warn_mode_adds_withdraws_and_denies_nothing_and_says_what_would_happen() {
     assert!(clashing.response.get("allowed").is_true());
     clashing.assert_warns("is reserved by policy platform; rename the container (Warn mode)");
 
-    let stored = create(&spec("Enforce", "s:1", "security: {}"), &plain()).object;
+    let stored = create(
+        &spec("Enforce", "s:1", "security: {runAsUser: 1000}"),
+        &plain(),
+    )
+    .object;
     let answer = update(&warning, &new_image(&stored), &stored);
     assert!(answer.patch.is_null(), "{}", answer.patch);
     answer.assert_warns("securityContext.runAsUser: policy platform (Warn) would withdraw it");

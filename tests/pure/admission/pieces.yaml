@@ -35,7 +35,7 @@ container:
 - lifecycle: {}
 - restartPolicy: Always
 defaults:
-- security: {}
+- security: {runAsUser: 1000}
 - security: {profile: Restricted, runAsUser: 2000}
 - security: {assignIds: false}
 - sidecars: [{name: shipper, image: "shipper:1", ports: [{containerPort: 9090}]}]

@@ -11,7 +11,7 @@ fn hardened(settings: &str, pod: &str) -> Answer {
 
 #[test]
 fn non_root_fills_the_pod_and_turns_escalation_off_everywhere() {
-    let policy = defaults("{security: {}, sidecars: [{name: side, image: 's:1'}]}");
+    let policy = defaults("{security: {runAsUser: 1000}, sidecars: [{name: side, image: 's:1'}]}");
     let answer = create(
         &policy,
         &deployment("{initContainers: [{name: init}], containers: [{name: app}]}"),
@@ -126,7 +126,7 @@ fn open_shift_mode_adds_no_id_to_the_pod_or_a_sidecar() {
 #[test]
 fn a_windows_pod_gets_no_linux_field_or_sidecar() {
     let policy = defaults(
-        "{security: {}, sidecars: [{name: side, image: 's:1'}], initContainers: [{name: init, image: 'i:1'}],
+        "{security: {runAsUser: 1000}, sidecars: [{name: side, image: 's:1'}], initContainers: [{name: init, image: 'i:1'}],
           template: {spec: {shareProcessNamespace: true, securityContext: {fsGroup: 3}}},
           containers: [{fill: {securityContext: {capabilities: {drop: [ALL]}}}}]}",
     );
@@ -146,7 +146,7 @@ fn a_windows_pod_gets_no_linux_field_or_sidecar() {
 #[test]
 fn a_root_sidecar_is_never_made_to_be_non_root() {
     let policy = defaults(
-        "{security: {}, sidecars: [{name: side, image: 's:1', securityContext: {runAsUser: 0}}]}",
+        "{security: {runAsUser: 1000}, sidecars: [{name: side, image: 's:1', securityContext: {runAsUser: 0}}]}",
     );
     assert!(
         create(&policy, &plain())

@@ -45,7 +45,7 @@ fn an_update_outside_the_template_keeps_it_and_says_what_is_waiting() {
 
 #[test]
 fn an_operator_that_resends_its_own_spec_gets_exactly_the_stored_object() {
-    let spec = "{match: {includeOperatorOwned: true}, defaults: {security: {}, ownership: {managedBy: us}, sidecars: [{name: s, image: 's:1'}]}}";
+    let spec = "{match: {includeOperatorOwned: true}, defaults: {security: {runAsUser: 1000}, ownership: {managedBy: us}, sidecars: [{name: s, image: 's:1'}]}}";
     let policy = policies(&[("platform", spec)]);
     let own = with(
         &plain(),
@@ -60,7 +60,7 @@ fn an_operator_that_resends_its_own_spec_gets_exactly_the_stored_object() {
 fn opting_in_or_out_takes_effect_at_once() {
     let set = policies(&[(
         "extra",
-        "{match: {onRequest: true}, defaults: {security: {}}}",
+        "{match: {onRequest: true}, defaults: {security: {runAsUser: 1000}}}",
     )]);
     let opted_in = update(
         &set,
@@ -110,7 +110,7 @@ fn a_workload_that_is_being_deleted_and_a_job_keep_their_templates() {
     );
     let policy = policies(&[(
         "jobs",
-        "{match: {kinds: [Job], onRequest: true}, defaults: {security: {}}}",
+        "{match: {kinds: [Job], onRequest: true}, defaults: {security: {runAsUser: 1000}}}",
     )]);
     let job = workload(Kind::JOB, yaml("{containers: [{name: app}]}"));
     assert!(
@@ -212,8 +212,9 @@ fn run_as_non_root_stands_back_wherever_its_user_does() {
     answer.assert_warns(
         "spec.securityContext.runAsNonRoot: policy platform stood back: the workload has persistent storage",
     );
-    let apart =
-        defaults("{security: {}, containers: [{fill: {securityContext: {runAsNonRoot: true}}}]}");
+    let apart = defaults(
+        "{security: {runAsUser: 1000}, containers: [{fill: {securityContext: {runAsNonRoot: true}}}]}",
+    );
     assert!(
         update(&apart, &new_image(&stored), &stored)
             .container("app")
@@ -440,7 +441,7 @@ fn the_config_digest_is_set_at_creation_and_a_new_one_brings_in_no_defaults() {
     assert!(
         send_as(
             "fitout-restarts",
-            &policy("security: {}"),
+            &policy("security: {runAsUser: 1000}"),
             &restarted,
             Some(&stored),
             &facts

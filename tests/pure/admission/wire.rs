@@ -14,7 +14,7 @@ fn refusal(body: &str) -> (Option<String>, String) {
 
 #[test]
 fn the_patch_and_its_type_come_together_and_the_uid_is_echoed() {
-    let policy = defaults("{security: {}}");
+    let policy = defaults("{security: {runAsUser: 1000}}");
     let patched = create(&policy, &plain());
     assert_eq!(
         [
@@ -65,7 +65,7 @@ fn keys_are_escaped_and_the_parent_may_be_absent_null_empty_or_filled() {
 #[test]
 fn unvalidated_objects_are_survived() {
     let policy = defaults(
-        "{security: {}, sidecars: [{name: s, image: s}], containers: [{fill: {env: [{name: A}]}}], spread: [zone]}",
+        "{security: {runAsUser: 1000}, sidecars: [{name: s, image: s}], containers: [{fill: {env: [{name: A}]}}], spread: [zone]}",
     );
     for pod in [
         "{containers: null}",
@@ -215,7 +215,7 @@ fn warnings_fit_the_api_servers_limits_and_hold_no_control_character() {
         fitout::model::Kind::DEPLOYMENT,
         fitout::object! {"containers" => (0..60).map(container).collect::<Json>()},
     );
-    let answer = create(&defaults("{security: {}}"), &object);
+    let answer = create(&defaults("{security: {runAsUser: 1000}}"), &object);
     let warnings = answer.warnings();
     assert!(
         warnings

@@ -43,7 +43,7 @@ fn a_refusal_gives_file_line_and_field() {
             "policy.yaml:1: missing field `metadata`",
         ),
         (
-            "security: {}",
+            "security: {runAsUser: 1000}",
             "security: {runAsUsr: 1}",
             "policy.yaml:6: spec.defaults.security.runAsUsr: unknown field",
         ),

@@ -122,7 +122,7 @@ fn kubectl_reads_the_output_for_a_stream_of_json() {
 fn namespace_labels_come_from_the_input_or_a_flag() {
     let selective = policy(
         "team",
-        "{match: {namespaceSelector: {matchLabels: {team: shop}}}, defaults: {security: {}}}",
+        "{match: {namespaceSelector: {matchLabels: {team: shop}}}, defaults: {security: {runAsUser: 1000}}}",
     );
     let namespace =
         "---\napiVersion: v1\nkind: Namespace\nmetadata: {name: shop, labels: {team: shop}}\n";

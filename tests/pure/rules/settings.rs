@@ -300,7 +300,7 @@ fn only_a_policy_that_really_injects_a_reserved_name_frees_it() {
 fn excepting(exception: Value) -> Judge {
     let mut whole = json!({"namespace": NAMESPACE, "name": "web", "rules": ["podSecurity.hostPorts"], "reason": "old"});
     json_patch::merge(&mut whole, &exception);
-    let defaults = json!({"security": {"profile": "Restricted"}});
+    let defaults = json!({"security": {"profile": "Restricted", "runAsUser": 1000}});
     Judge::of([policy(
         "platform",
         json!({"defaults": defaults, "rules": {"podSecurity": {"level": "restricted"}}, "exceptions": [whole]}),

@@ -84,7 +84,7 @@ fn a_malformed_review_gets_a_400_or_a_denial_with_its_uid() {
 #[test]
 fn a_bad_policy_is_refused_unless_its_spec_is_left_alone() {
     let server = serve(&[]);
-    let good = policy("p", json!({"defaults": {"security": {}}}));
+    let good = policy("p", json!({"defaults": {"security": {"runAsUser": 1000}}}));
     let bad = policy(
         "p",
         json!({"defaults": {"sidecars": [{"name": "s", "image": "s:1", "imagee": "x"}]}}),
@@ -191,7 +191,11 @@ fn no_value_reaches_the_log_an_error_a_warning_or_the_metrics() {
 #[test]
 fn metrics_count_reviews_and_forget_a_deleted_policy() {
     let server = Fitout::with_policies(
-        &policy("platform", json!({"defaults": {"security": {}}})).to_string(),
+        &policy(
+            "platform",
+            json!({"defaults": {"security": {"runAsUser": 1000}}}),
+        )
+        .to_string(),
     );
     for namespace in ["a", "b"] {
         server

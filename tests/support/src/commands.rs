@@ -11,7 +11,7 @@ kind: ClusterWorkloadPolicy
 metadata: {name: platform}
 spec:
   defaults:
-    security: {}
+    security: {runAsUser: 1000}
     sidecars: [{name: shipper, image: 'example.com/shipper:1'}]
   rules:
     reservedContainerNames: [istio-proxy]
@@ -46,7 +46,7 @@ pub fn with_others(platform: &str) -> String {
     let others = [
         policy(
             "databases",
-            "{match: {kinds: [StatefulSet]}, defaults: {security: {}}}",
+            "{match: {kinds: [StatefulSet]}, defaults: {security: {runAsUser: 1000}}}",
         ),
         policy(
             "proxied",

@@ -119,3 +119,10 @@ pub fn collection(namespace: &str, object: &Value) -> String {
         _ => format!("/{root}/{version}/namespaces/{namespace}/{plural}"),
     }
 }
+
+/// `examples/every-builder.yaml`, for every namespace.
+pub fn every_builder() -> String {
+    let mut policy = trees::yaml(include_str!("../../../examples/every-builder.yaml"));
+    policy.entry("spec").remove("match");
+    policy.to_string()
+}

@@ -20,12 +20,6 @@ use crate::k8s::api_path;
 pub use policies::ClusterSnapshot;
 pub use selection::{Selection, StoredWorkload, Targets};
 
-
-
-
-
-
-
 /// The API server gives up on a request after a minute.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
 

@@ -123,6 +123,7 @@ async fn facts(cluster: &Connection) -> Result<CommandFacts> {
             .map(|namespace| vec![namespace])
     };
     let mut facts = CommandFacts::new()?;
+    facts.client = Some(cluster.client.clone());
     for namespace in unless_refused(namespaces, &[ApiRefusal::FORBIDDEN])?
         .into_iter()
         .flatten()

@@ -1,0 +1,341 @@
+//! Notes on each claim the ids that fitout gave the workload that uses it, so that they outlive the workload.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::{SignedDuration, Timestamp};
+use kube::api::{Patch, PatchParams};
+use tokio::sync::Notify;
+use tracing::warn;
+
+use super::reading::{ApiObject, Change, Query};
+use super::tasks::{code, describe};
+use super::{Cluster, MANAGER, resources};
+use crate::engine::held_ids::ClaimNote;
+use crate::engine::record;
+use crate::json::Text;
+use crate::k8s::names;
+use crate::k8s::pod::ContainerList;
+use crate::model::annotations::{CLAIM_IDS, NEW_IDS};
+use crate::model::neighbours::Referent;
+use crate::model::path::{METADATA, SECURITY_CONTEXT};
+use crate::model::{Kind, Workload};
+use crate::object;
+use crate::policy::PolicySet;
+
+/// The most claims of one workload that get a note, and the longest note. Both bound what is kept in memory.
+const MOST_CLAIMS: usize = 32;
+const LONGEST_NOTE: usize = 2048;
+/// How many claims of one namespace are written before the others have their turn.
+const WRITES_A_TURN: usize = 16;
+const RETRY: Duration = Duration::from_secs(5);
+/// Until this age a claim without a note counts as empty, so its use without ids needs a note too.
+const YOUNG: SignedDuration = SignedDuration::from_mins(2);
+
+/// A workload that has storage.
+struct ClaimUser {
+    note: ClaimNote,
+    named: Vec<Text>,
+    /// The names of the claims that its templates give, but for the ordinal.
+    stems: Vec<Text>,
+}
+
+struct ClaimState {
+    note: Option<ClaimNote>,
+    version: Text,
+    may_pass_as_empty: bool,
+}
+
+#[derive(Default)]
+struct Usage {
+    users: BTreeMap<(Kind, Text), ClaimUser>,
+    claims: BTreeMap<Text, ClaimState>,
+}
+
+#[derive(Default)]
+struct ClaimBook {
+    namespaces: HashMap<Text, Usage>,
+    changed: BTreeSet<Text>,
+}
+
+struct Noter<'a> {
+    cluster: &'a Cluster,
+    book: Mutex<ClaimBook>,
+    wake: Notify,
+}
+
+/// Runs on the leader, after the first sync.
+pub async fn run(cluster: Arc<Cluster>) -> Result<()> {
+    let mut policies = cluster.policies.subscribe();
+    loop {
+        let kinds = kinds_with_ids(&policies.borrow_and_update());
+        let noter = Noter {
+            cluster: &cluster,
+            book: Mutex::default(),
+            wake: Notify::new(),
+        };
+        let other_kinds = async {
+            policies
+                .wait_for(|set| kinds_with_ids(set) != kinds)
+                .await
+                .map(drop)
+        };
+        tokio::select! {
+            _ = futures::future::join_all(kinds.iter().map(|kind| noter.follow_workloads(*kind))) => {}
+            () = noter.follow_claims() => {}
+            () = noter.write_notes() => {}
+            changed = other_kinds => changed?,
+        }
+    }
+}
+
+fn kinds_with_ids(policies: &PolicySet) -> BTreeSet<Kind> {
+    let giving = policies
+        .iter()
+        .filter(|policy| policy.has_defaults())
+        .flat_map(|policy| policy.matching.kinds());
+    giving
+        .copied()
+        .chain([Kind::DEPLOYMENT, Kind::STATEFUL_SET])
+        .collect()
+}
+
+impl Noter<'_> {
+    fn book(&self) -> MutexGuard<'_, ClaimBook> {
+        self.book.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn edit(&self, namespace: &str, edit: impl FnOnce(&mut Usage)) {
+        let mut book = self.book();
+        let usage = book.namespaces.entry(namespace.into()).or_default();
+        edit(usage);
+        if usage.users.is_empty() && usage.claims.is_empty() {
+            book.namespaces.remove(namespace);
+        } else {
+            book.changed.insert(namespace.into());
+            self.wake.notify_one();
+        }
+    }
+
+    async fn follow_workloads(&self, kind: Kind) {
+        let pod = |keys: &[&'static str]| [kind.template_keys(), &["spec"], keys].concat();
+        let mut query = Query::of(kind.collection(None))
+            .keep_each(
+                &resources::pod_metadata(kind, &["annotations"]),
+                &[record::ANNOTATION, NEW_IDS],
+            )
+            .keep(&pod(&[SECURITY_CONTEXT]))
+            .keep(&pod(&["volumes", "persistentVolumeClaim"]))
+            .keep(&["spec", "volumeClaimTemplates", METADATA, "name"]);
+        for list in ContainerList::ALL {
+            query = query.keep_each(&pod(&[list.field()]), &["name", SECURITY_CONTEXT]);
+        }
+        let mut handle = |change| match change {
+            Change::ListStarted => {
+                for usage in self.book().namespaces.values_mut() {
+                    usage.users.retain(|(own, _), _| *own != kind);
+                }
+            }
+            Change::ListEnded => {}
+            Change::Listed(object) | Change::Stored(object) => {
+                self.set_user(kind, &object, ClaimUser::of(kind, &object))
+            }
+            Change::Deleted(object) => self.set_user(kind, &object, None),
+        };
+        self.cluster.watch("claim users", query, &mut handle).await
+    }
+
+    fn set_user(&self, kind: Kind, object: &ApiObject, user: Option<ClaimUser>) {
+        let key = (kind, Text::from(object.name()));
+        let is_known = self
+            .book()
+            .namespaces
+            .get(object.namespace())
+            .is_some_and(|usage| usage.users.contains_key(&key));
+        match user {
+            Some(user) => self.edit(object.namespace(), |usage| {
+                drop(usage.users.insert(key, user))
+            }),
+            None if is_known => {
+                self.edit(object.namespace(), |usage| drop(usage.users.remove(&key)))
+            }
+            None => {}
+        }
+    }
+
+    async fn follow_claims(&self) {
+        let query = claims(None)
+            .keep(&[METADATA, "annotations", CLAIM_IDS])
+            .keep(&[METADATA, "creationTimestamp"])
+            .keep(&["spec", "volumeName"]);
+        let mut handle = |change| match change {
+            Change::ListStarted => self
+                .book()
+                .namespaces
+                .values_mut()
+                .for_each(|usage| usage.claims.clear()),
+            Change::ListEnded => {}
+            Change::Listed(claim) | Change::Stored(claim) => {
+                self.edit(claim.namespace(), |usage| {
+                    drop(
+                        usage
+                            .claims
+                            .insert(claim.name().into(), ClaimState::of(&claim)),
+                    )
+                });
+            }
+            Change::Deleted(claim) => self.edit(claim.namespace(), |usage| {
+                drop(usage.claims.remove(claim.name()))
+            }),
+        };
+        self.cluster
+            .watch("persistentvolumeclaims", query, &mut handle)
+            .await
+    }
+
+    async fn write_notes(&self) {
+        loop {
+            self.wake.notified().await;
+            let changed = std::mem::take(&mut self.book().changed);
+            for namespace in changed {
+                let due = self
+                    .book()
+                    .namespaces
+                    .get(&namespace)
+                    .map(Usage::due)
+                    .unwrap_or_default();
+                for (name, version, note) in due {
+                    if let Err(error) = self.write(&namespace, &name, &version, &note).await {
+                        warn!(
+                            namespace = namespace.as_str(),
+                            claim = name.as_str(),
+                            error = describe(&error),
+                            "cannot note a claim's ids, and will try again"
+                        );
+                        self.book().changed.insert(namespace.clone());
+                        break;
+                    }
+                }
+            }
+            // Each write comes back through the watch, which brings the namespace's next turn. A failure does not.
+            if !self.book().changed.is_empty() {
+                let _woken_or_due = tokio::time::timeout(RETRY, self.wake.notified()).await;
+                self.wake.notify_one();
+            }
+        }
+    }
+
+    async fn write(
+        &self,
+        namespace: &str,
+        name: &str,
+        version: &str,
+        note: &ClaimNote,
+    ) -> Result<()> {
+        let annotations = object! {CLAIM_IDS => serde_json::to_string(note)?};
+        let patch = Patch::Merge(
+            object! {METADATA => object! {"resourceVersion" => version, "annotations" => annotations}},
+        );
+        let (query, params) = (
+            claims(Some(namespace)),
+            PatchParams {
+                field_manager: Some(MANAGER.into()),
+                ..PatchParams::default()
+            },
+        );
+        match query
+            .send(
+                &self.cluster.client,
+                query.requests().patch(name, &params, &patch),
+            )
+            .await
+        {
+            // The watch brings whatever has become of the claim.
+            Err(error) if matches!(code(&error), Some(404 | 409)) => Ok(()),
+            written => Ok(written.map(drop)?),
+        }
+    }
+}
+
+fn claims(namespace: Option<&str>) -> Query {
+    resources::core(Referent::Claim.kind(), namespace)
+}
+
+impl ClaimUser {
+    fn of(kind: Kind, object: &ApiObject) -> Option<ClaimUser> {
+        let workload = Workload::stored(kind, &object.json);
+        if object.unread.is_some() || !workload.has_storage() {
+            return None;
+        }
+        let note = Some(ClaimNote::of(&workload)).filter(is_short)?;
+        let is_name = |name: &&str| names::is_dns_subdomain(name);
+        let stems = workload
+            .claim_templates()
+            .filter(is_name)
+            .map(|template| format!("{template}-{}", workload.name()).into());
+        let named = workload.named_claims().filter(is_name).map(Text::from);
+        Some(ClaimUser {
+            note,
+            named: named.take(MOST_CLAIMS).collect(),
+            stems: stems.take(MOST_CLAIMS).collect(),
+        })
+    }
+}
+
+fn is_short(note: &ClaimNote) -> bool {
+    serde_json::to_string(note).is_ok_and(|text| text.len() <= LONGEST_NOTE)
+}
+
+impl ClaimState {
+    fn of(claim: &ApiObject) -> ClaimState {
+        let created = claim
+            .json
+            .at(&[METADATA, "creationTimestamp"])
+            .text()
+            .parse::<Timestamp>();
+        let is_young =
+            created.is_ok_and(|created| Timestamp::now().duration_since(created) < YOUNG);
+        ClaimState {
+            note: ClaimNote::on(&claim.json).filter(is_short),
+            version: claim.version().into(),
+            may_pass_as_empty: is_young || claim.json.at(&["spec", "volumeName"]).is_null(),
+        }
+    }
+}
+
+impl Usage {
+    /// The next claims to write: each one's name and version, and its note.
+    fn due(&self) -> Vec<(Text, Text, ClaimNote)> {
+        let (mut by_name, mut by_stem) = (
+            HashMap::<&str, &ClaimNote>::new(),
+            HashMap::<&str, &ClaimNote>::new(),
+        );
+        for user in self.users.values() {
+            by_stem.extend(user.stems.iter().map(|stem| (stem.as_str(), &user.note)));
+            for name in &user.named {
+                // Of the workloads that share a claim, the one that its note names goes first.
+                let noted = self.claims.get(name).and_then(|claim| claim.note.as_ref());
+                if noted.is_some_and(|noted| noted.workload == user.note.workload)
+                    || !by_name.contains_key(name.as_str())
+                {
+                    by_name.insert(name, &user.note);
+                }
+            }
+        }
+        let due = self.claims.iter().filter_map(|(name, claim)| {
+            let stem = name
+                .rsplit_once('-')
+                .filter(|(_, ordinal)| ordinal.parse::<u32>().is_ok());
+            let templated = stem.and_then(|(stem, _)| by_stem.get(stem));
+            let note = *templated.or(by_name.get(name.as_str()))?;
+            let is_due = match &claim.note {
+                Some(present) => note.supersedes(present),
+                None => !note.ids.is_empty() || templated.is_none() && claim.may_pass_as_empty,
+            };
+            is_due.then(|| (name.clone(), claim.version.clone(), note.clone()))
+        });
+        due.take(WRITES_A_TURN).collect()
+    }
+}
