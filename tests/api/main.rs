@@ -7,6 +7,7 @@ mod blueprints;
 mod cli;
 mod cluster;
 mod demo;
+mod neighbours;
 mod one_answer;
 mod promises;
 mod registry;

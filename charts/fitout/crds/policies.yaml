@@ -1175,7 +1175,7 @@ spec:
                         description: The proxy's URL for HTTPS.
                         type: string
                       noProxy:
-                        description: Hosts, suffixes and CIDRs to reach directly, beside loopback, the cluster's names and the API server.
+                        description: Hosts, suffixes and CIDRs to reach directly, beside loopback, link-local addresses, the cluster's names and the API server.
                         type: array
                         items:
                           type: string
@@ -1198,22 +1198,22 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                     properties:
                       assignIds:
-                        description: Set to false where the platform assigns ids, as OpenShift does.
+                        description: Set to false where the platform assigns ids, as OpenShift does. Every container then counts as non-root.
                         type: boolean
                       fsGroup:
-                        description: The group that owns volumes; 1000 by default.
+                        description: "The group that owns volumes. Omitted: 1000 if runAsUser is named, and otherwise none."
                         type: integer
                       profile:
-                        description: NonRoot (the default) sets non-root ids and turns privilege escalation off. Restricted also sets the RuntimeDefault seccomp profile and drops all capabilities.
+                        description: NonRoot (the default) turns privilege escalation off, and sets runAsNonRoot where a container's user is known to be a number other than 0. Restricted also sets the RuntimeDefault seccomp profile, and drops all capabilities from a container that is known not to run as root.
                         type: string
                         enum:
                         - NonRoot
                         - Restricted
                       runAsGroup:
-                        description: The group id; 1000 by default.
+                        description: "The group. Omitted: 1000 for the containers that get runAsUser, and none for the others."
                         type: integer
                       runAsUser:
-                        description: The user id; 1000 by default.
+                        description: "The user for containers whose author chose none, in place of their image's. Omitted: no user is given."
                         type: integer
                   sidecars:
                     description: "Containers to add, whose names are thereby reserved. restartPolicy: Always makes a native sidecar."
@@ -2698,7 +2698,7 @@ spec:
                         description: The proxy's URL for HTTPS.
                         type: string
                       noProxy:
-                        description: Hosts, suffixes and CIDRs to reach directly, beside loopback, the cluster's names and the API server.
+                        description: Hosts, suffixes and CIDRs to reach directly, beside loopback, link-local addresses, the cluster's names and the API server.
                         type: array
                         items:
                           type: string
@@ -2721,22 +2721,22 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                     properties:
                       assignIds:
-                        description: Set to false where the platform assigns ids, as OpenShift does.
+                        description: Set to false where the platform assigns ids, as OpenShift does. Every container then counts as non-root.
                         type: boolean
                       fsGroup:
-                        description: The group that owns volumes; 1000 by default.
+                        description: "The group that owns volumes. Omitted: 1000 if runAsUser is named, and otherwise none."
                         type: integer
                       profile:
-                        description: NonRoot (the default) sets non-root ids and turns privilege escalation off. Restricted also sets the RuntimeDefault seccomp profile and drops all capabilities.
+                        description: NonRoot (the default) turns privilege escalation off, and sets runAsNonRoot where a container's user is known to be a number other than 0. Restricted also sets the RuntimeDefault seccomp profile, and drops all capabilities from a container that is known not to run as root.
                         type: string
                         enum:
                         - NonRoot
                         - Restricted
                       runAsGroup:
-                        description: The group id; 1000 by default.
+                        description: "The group. Omitted: 1000 for the containers that get runAsUser, and none for the others."
                         type: integer
                       runAsUser:
-                        description: The user id; 1000 by default.
+                        description: "The user for containers whose author chose none, in place of their image's. Omitted: no user is given."
                         type: integer
                   sidecars:
                     description: "Containers to add, whose names are thereby reserved. restartPolicy: Always makes a native sidecar."

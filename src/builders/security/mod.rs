@@ -223,7 +223,18 @@ impl Hardening {
             );
             return Treatment::LeftAlone;
         }
-        if self.user.is_none() || identity::has_chosen_user(draft, container) {
+        if self.user.is_none() {
+            return Treatment::KeepsUser;
+        }
+        if identity::has_chosen_user(draft, container) {
+            if draft.inputs().explains {
+                let place = KeyPath::in_container(container, &[SECURITY_CONTEXT, "runAsUser"]);
+                draft.note(
+                    place,
+                    Effect::Preceded,
+                    "the container has a user, or runAsNonRoot",
+                );
+            }
             return Treatment::KeepsUser;
         }
         match needs::sign_of_root(draft.pod(), container, volumes) {
@@ -305,8 +316,12 @@ impl Hardening {
                 draft.want_pod(&WANTS.low_ports);
             }
         }
+        let has_user: Vec<_> = pod::containers(draft.pod())
+            .map(|container| container.effective(draft.pod(), "runAsUser").is_set())
+            .collect();
         let gets_group = |index: usize| {
-            gets_user(index) || self.names_group && treatments[index] != Treatment::LeftAlone
+            gets_user(index) && has_user[index]
+                || self.names_group && treatments[index] != Treatment::LeftAlone
         };
         // A runtime makes no sandbox for a pod that has a group and no user.
         if draft.pod().at(&[SECURITY_CONTEXT, "runAsUser"]).is_set() {

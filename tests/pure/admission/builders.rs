@@ -239,7 +239,7 @@ fn k7_k8_kq7_proxy_variables_agree_in_both_cases_and_spare_the_cluster() {
         ["HTTPS_PROXY", "https_proxy"].map(|name| variable(app, name)),
         ["http://u:p$$(X)@proxy:3128"; 2]
     );
-    let direct = "127.0.0.1/8,localhost,.local,.local.,kubernetes,.default,.svc,127.0.0.1,::1,.cluster.local,.corp,db,10.96.0.1";
+    let direct = "127.0.0.1/8,localhost,.local,.local.,kubernetes,.default,.svc,127.0.0.1,::1,.cluster.local,169.254.0.0/16,169.254.169.254,169.254.170.2,169.254.170.23,fd00:ec2::254,fd00:ec2::23,metadata.google.internal,.corp,db,10.96.0.1";
     assert_eq!(
         ["NO_PROXY", "no_proxy"].map(|name| variable(app, name)),
         [direct; 2]
@@ -286,7 +286,7 @@ fn spread_is_soft_and_yields_to_the_authors_constraint_on_the_same_key() {
         "{containers: [{name: app}], topologySpreadConstraints: [{topologyKey: zone, maxSkew: 3}]}",
     );
     let expected = "[{topologyKey: zone, maxSkew: 3},
-        {topologyKey: rack, maxSkew: 1, whenUnsatisfiable: ScheduleAnyway, labelSelector: {matchLabels: {app: web}}}]";
+        {topologyKey: rack, maxSkew: 1, whenUnsatisfiable: ScheduleAnyway, labelSelector: {matchLabels: {app: web}}, matchLabelKeys: [pod-template-hash]}]";
     assert_eq!(
         *create(&defaults("{spread: [zone, rack]}"), &object)
             .pod()
@@ -330,7 +330,7 @@ fn k2_k3_kq6_an_owner_reference_comes_only_on_request_and_makes_no_operator_of_u
     ]);
     let stored = create(&policy, &plain()).object;
     let owner = "[{apiVersion: fitout.dev/v1alpha1, kind: ClusterWorkloadPolicy, name: platform, uid: uid-of-platform,
-                   controller: true, blockOwnerDeletion: true}]";
+                   controller: true}]";
     assert_eq!(*stored.at(&["metadata", "ownerReferences"]), yaml(owner));
     assert!(
         update(&policy, &new_image(&stored), &stored)

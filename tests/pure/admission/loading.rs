@@ -122,7 +122,10 @@ fn a_refusal_names_the_field_and_the_cause() {
             "certificates: {authorities: [{key: a}]}".into(),
             "certificates.authorities[0]: needs either secret or configMap",
         ),
-        ("jvm: {heap: 256m}".into(), "jvm.heap: must be at least 2Mi"),
+        (
+            "jvm: {heap: 256m}".into(),
+            "jvm.heap: must be at least 16Mi",
+        ),
         ("proxy: {http: proxy}".into(), "proxy.http: must be a URL"),
         (
             "featureGates: {enabled: ['A=false,B']}".into(),
@@ -157,7 +160,7 @@ fn a_key_with_nothing_after_it_counts_as_left_out_unless_it_is_misspelt() {
     )]);
     assert_eq!(
         create(&policy, &plain()).patch,
-        create(&defaults("{security: {runAsUser: 1000}}"), &plain()).patch
+        create(&defaults("{security: {}}"), &plain()).patch
     );
     assert!(
         fault("{defaults: {sidcars: null}}").starts_with("spec.defaults.sidcars: unknown field")

@@ -2,11 +2,14 @@
 
 mod builders;
 mod clashes;
+mod fitting;
 mod generated;
+mod held_ids;
 mod loading;
 mod matching;
 mod properties;
 mod review;
 mod security;
 mod updates;
+mod users;
 mod wire;

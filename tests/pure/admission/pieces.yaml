@@ -3,7 +3,7 @@ pod:
 - securityContext: {runAsUser: 0}
 - securityContext: {runAsUser: 1000, fsGroup: 7}
 - securityContext: {runAsNonRoot: true, sysctls: [{name: net.a, value: "1"}]}
-- volumes: [{name: buffer, configMap: {name: mine}}, {name: own, emptyDir: {}}]
+- volumes: [{name: buffer, hostPath: {path: /mine}}, {name: own, emptyDir: {}}]
 - volumes: [{name: own, emptyDir: {}}]
 - tolerations: [{key: spot, operator: Exists, effect: NoSchedule}, {key: spot, value: a, effect: NoSchedule}]
 - nodeSelector: {disk: ssd}

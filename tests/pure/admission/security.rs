@@ -24,13 +24,23 @@ fn non_root_fills_the_pod_and_turns_escalation_off_everywhere() {
             yaml("{allowPrivilegeEscalation: false}")
         );
     }
-    assert_eq!(answer.warnings(), [""; 0]);
+    let told = r#"spec.template.spec.securityContext.runAsUser: policy platform filled it: user 1000 goes to "init", "app"; to keep an image's user, set it as runAsUser (0 for root)"#;
+    assert_eq!(answer.warnings(), [told]);
+    assert_eq!(
+        update(
+            &policy,
+            &with(&answer.object, "spec template spec hostname", "a"),
+            &answer.object
+        )
+        .warnings(),
+        [""; 0]
+    );
 }
 
 #[test]
 fn restricted_adds_seccomp_and_extends_the_authors_dropped_capabilities() {
     let pod = "{containers: [{name: app, securityContext: {capabilities: {drop: [NET_RAW], add: [NET_BIND_SERVICE]}}}]}";
-    let answer = hardened("{profile: Restricted}", pod);
+    let answer = hardened("{profile: Restricted, runAsUser: 1000}", pod);
     assert_eq!(
         *answer.pod().at(&["securityContext", "seccompProfile"]),
         yaml("{type: RuntimeDefault}")
@@ -57,7 +67,7 @@ fn a_container_with_special_needs_is_left_alone_and_the_others_are_hardened_one_
         ),
     ] {
         let answer = hardened(
-            "{}",
+            "{runAsUser: 1000}",
             &format!(
                 "{{initContainers: [{{name: init, securityContext: {context}}}], containers: [{{name: app}}]}}"
             ),
@@ -84,7 +94,7 @@ fn a_container_with_special_needs_is_left_alone_and_the_others_are_hardened_one_
 #[test]
 fn a_root_pod_gets_only_the_change_policy_beside_its_own_fs_group() {
     let answer = hardened(
-        "{}",
+        "{runAsUser: 1000}",
         "{securityContext: {runAsUser: 0, fsGroup: 5}, containers: [{name: app}]}",
     );
     assert_eq!(
@@ -98,7 +108,7 @@ fn a_root_pod_gets_only_the_change_policy_beside_its_own_fs_group() {
 fn the_pods_own_user_is_not_overridden_on_a_container() {
     let pod = "{securityContext: {runAsUser: 7}, containers: [{name: app}, {name: root, securityContext: {runAsUser: 0}}]}";
     assert!(
-        hardened("{}", pod)
+        hardened("{runAsUser: 1000}", pod)
             .container("app")
             .at(&["securityContext", "runAsUser"])
             .is_null()

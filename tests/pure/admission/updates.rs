@@ -165,7 +165,9 @@ fn stored_data_keeps_its_ids_while_all_else_upgrades() {
     let answer = update(&PolicySet::default(), &new_image(&stored), &stored);
     assert_eq!(
         *answer.pod().get("securityContext"),
-        yaml("{runAsUser: 1000, runAsGroup: 1000, fsGroup: 1000}")
+        yaml(
+            "{runAsUser: 1000, runAsGroup: 1000, fsGroup: 1000, fsGroupChangePolicy: OnRootMismatch}"
+        )
     );
     answer.assert_warns("securityContext.fsGroup: policy platform kept what it had added");
     assert_eq!(
@@ -187,7 +189,8 @@ fn older_stored_data_gets_no_ids_and_so_no_run_as_non_root() {
             yaml("{allowPrivilegeEscalation: false}")
         );
     }
-    answer.assert_warns("runAsNonRoot: policy platform stood back");
+    answer
+        .assert_warns("runAsUser: policy platform stood back: the workload has persistent storage");
 }
 
 #[test]

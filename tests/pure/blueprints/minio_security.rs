@@ -63,9 +63,12 @@ fn m25_mq8_the_built_in_containers_security_context() {
         for name in ["minio", "sidecar", "validate-arguments"] {
             is(built.container(name).get("securityContext"), expected);
         }
-        assert!(
-            built.container("audit").get("securityContext").is_null() && built.warnings.is_empty()
-        );
+        assert!(built.container("audit").get("securityContext").is_null());
+        if pool == "securityContext: {runAsNonRoot: false, runAsGroup: 8}" {
+            built.assert_warns("no sandbox for a pod that has a group and no user");
+        } else {
+            assert_eq!(built.warnings, [""; 0]);
+        }
     }
     minio("")
         .pool("securityContext: {runAsUser: 0, runAsNonRoot: true}")

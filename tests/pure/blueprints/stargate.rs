@@ -247,11 +247,11 @@ fn s10_s11_sq6_heap_and_resources() {
             .get("resources"),
         "{requests: {cpu: '2'}}",
     );
-    stargate("heapSize: 256m").refuses("heapSize: must be at least 2Mi");
+    stargate("heapSize: 256m").refuses("heapSize: must be at least 16Mi");
     stargate("resources: {limits: {memory: 128Mi}}")
         .refuses("resources.limits.memory: is below heapSize");
     two_racks("racks: [{name: b, heapSize: 1Mi}]")
-        .refuses("racks[0].heapSize: must be at least 2Mi");
+        .refuses("racks[0].heapSize: must be at least 16Mi");
 }
 
 #[test]

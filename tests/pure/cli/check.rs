@@ -1,7 +1,7 @@
 //! `fitout check`.
 
 use serde_json::json;
-use support::commands::{PLATFORM, WEB, documents, offline, policy, under};
+use support::commands::{QUIET_PLATFORM, WEB, documents, offline, policy, under};
 
 fn with_proxy() -> String {
     WEB.replace(
@@ -13,7 +13,7 @@ fn with_proxy() -> String {
 #[test]
 fn text_points_at_file_and_line() {
     let files = [
-        ("policy.yaml", PLATFORM),
+        ("policy.yaml", QUIET_PLATFORM),
         ("app.yaml", &format!("{WEB}---\n{}", with_proxy())),
     ];
     let output = offline(
@@ -35,7 +35,7 @@ fn text_points_at_file_and_line() {
 
 #[test]
 fn the_line_is_the_authors_though_a_default_moved_the_item() {
-    let native = PLATFORM.replace("shipper:1'", "shipper:1', restartPolicy: Always");
+    let native = QUIET_PLATFORM.replace("shipper:1'", "shipper:1', restartPolicy: Always");
     let init = "      initContainers:\n      - {name: istio-proxy, image: a}\n      - {name: other, image: a}\n      containers:";
     let output = under(&native, &["check"], &WEB.replace("      containers:", init)).stdout;
     assert!(
@@ -56,7 +56,7 @@ fn lines_are_found_in_json_and_in_lists() {
         .position(|line| line.contains("istio-proxy"))
         .unwrap()
         + 1;
-    let output = under(PLATFORM, &["check"], &list).stdout;
+    let output = under(QUIET_PLATFORM, &["check"], &list).stdout;
     assert!(
         output.starts_with(&format!("<stdin>:{line}: error")),
         "{output}"
@@ -66,7 +66,7 @@ fn lines_are_found_in_json_and_in_lists() {
 #[test]
 fn json_has_an_entry_for_each_workload() {
     let output = under(
-        PLATFORM,
+        QUIET_PLATFORM,
         &["check", "-o", "json", "-n", "shop"],
         &format!("{WEB}---\n{}", with_proxy()),
     );
@@ -99,7 +99,7 @@ fn warn_mode_only_warns() {
 #[test]
 fn a_name_cannot_forge_a_line_or_steer_the_terminal() {
     let input = with_proxy().replace("name: web", r#"name: "web\n::error::forged\e[2J""#);
-    let output = under(PLATFORM, &["check"], &input).stdout;
+    let output = under(QUIET_PLATFORM, &["check"], &input).stdout;
     assert_eq!(output.lines().count(), 2, "{output}");
     assert!(
         output.contains(r"web\n::error::forged\u{1b}[2J"),
@@ -125,7 +125,7 @@ fn namespace_labels_may_have_commas_between_them_and_must_be_labels() {
 #[test]
 fn a_forgotten_separator_is_refused_rather_than_losing_an_object() {
     let output = under(
-        PLATFORM,
+        QUIET_PLATFORM,
         &["check"],
         &format!("{WEB}apiVersion: v1\nkind: Service\n"),
     );

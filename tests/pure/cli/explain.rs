@@ -15,9 +15,9 @@ fn a_file_is_explained_as_it_would_be_created() {
     for expected in [
         "Deployment default/web\n  Set by fitout\n",
         "\n    spec.template.spec.containers[shipper] (policy platform)\n",
-        "\n    spec.template.spec.securityContext.runAsGroup = 1000 (policy platform)\n",
+        "\n    spec.template.spec.securityContext.fsGroup = 1000 (policy platform)\n",
         "\n    spec.template.spec.containers[app].env[HTTP_PROXY] (policy proxied)\n",
-        "\n    spec.template.spec.securityContext.runAsUser (policy platform): ",
+        "\n    spec.template.spec.containers[app].securityContext.runAsUser (policy platform): ",
         "\n    spec.template.spec.containers[app].env[NO_PROXY] (policy proxied): the container sets this variable",
         "\n  Policies that do not match\n    databases: match.kinds does not list this kind\n",
     ] {
@@ -40,7 +40,10 @@ fn a_rendered_file_needs_no_policy_and_shows_what_waits_given_one() {
         "{alone}"
     );
     let later = under(
-        &policy("platform", "{defaults: {security: {fsGroup: 5}}}"),
+        &policy(
+            "platform",
+            "{defaults: {security: {runAsUser: 1000, fsGroup: 5}}}",
+        ),
         &["explain", "-f", "-"],
         &rendered,
     );

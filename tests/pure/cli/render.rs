@@ -10,7 +10,14 @@ const SERVICE: &str =
 #[test]
 fn the_built_in_policy_applies_only_when_no_other_is_given() {
     let built_in = documents(&offline(&[], &["render"], WEB).ok().stdout);
-    assert_eq!(pod(&built_in[0])["securityContext"]["runAsUser"], 1000);
+    assert_eq!(
+        pod(&built_in[0])["securityContext"],
+        serde_json::Value::Null
+    );
+    assert_eq!(
+        pod(&built_in[0])["containers"][0]["securityContext"],
+        serde_json::json!({"allowPrivilegeEscalation": false})
+    );
     assert_eq!(
         under(&policy("idle", "{}"), &["render"], WEB).ok().stdout,
         WEB
@@ -122,7 +129,7 @@ fn kubectl_reads_the_output_for_a_stream_of_json() {
 fn namespace_labels_come_from_the_input_or_a_flag() {
     let selective = policy(
         "team",
-        "{match: {namespaceSelector: {matchLabels: {team: shop}}}, defaults: {security: {runAsUser: 1000}}}",
+        "{match: {namespaceSelector: {matchLabels: {team: shop}}}, defaults: {security: {}}}",
     );
     let namespace =
         "---\napiVersion: v1\nkind: Namespace\nmetadata: {name: shop, labels: {team: shop}}\n";
@@ -216,7 +223,7 @@ fn a_diff_shows_only_what_changes_and_is_coloured_only_on_request_or_a_terminal(
         "{plain}"
     );
     assert!(
-        plain.contains("\n+        runAsUser: 1000\n") && !plain.contains("\n-"),
+        plain.contains("\n+          allowPrivilegeEscalation: false\n") && !plain.contains("\n-"),
         "{plain}"
     );
     assert!(
@@ -234,6 +241,6 @@ fn a_diff_shows_only_what_changes_and_is_coloured_only_on_request_or_a_terminal(
         coloured
             .ok()
             .stdout
-            .contains("\u{1b}[32m+        runAsUser: 1000\u{1b}[0m\n")
+            .contains("\u{1b}[32m+          allowPrivilegeEscalation: false\u{1b}[0m\n")
     );
 }

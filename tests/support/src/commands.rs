@@ -17,6 +17,19 @@ spec:
     reservedContainerNames: [istio-proxy]
 ";
 
+/// As [`PLATFORM`], but it names no user and so has nothing to warn of.
+pub const QUIET_PLATFORM: &str = "\
+apiVersion: fitout.dev/v1alpha1
+kind: ClusterWorkloadPolicy
+metadata: {name: platform}
+spec:
+  defaults:
+    security: {}
+    sidecars: [{name: shipper, image: 'example.com/shipper:1'}]
+  rules:
+    reservedContainerNames: [istio-proxy]
+";
+
 pub const WEB: &str = "\
 kind: Deployment
 apiVersion: apps/v1

@@ -34,7 +34,7 @@ impl ClusterSnapshot {
         let (documents, facts, reach) =
             tokio::join!(documents(cluster), facts(cluster), reach(cluster));
         let (documents, mut facts, reach) = (documents?, facts?, reach?);
-        (facts.images, facts.client) = (images, Some(cluster.client.clone()));
+        facts.images = images;
         if documents.is_none() && files.is_empty() {
             return Ok(None);
         }
