@@ -8,6 +8,7 @@ mod limits;
 mod listen;
 pub mod log;
 mod metrics;
+mod policy_review;
 mod review;
 mod tls;
 mod unsent;

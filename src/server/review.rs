@@ -16,15 +16,15 @@ use jiff::Timestamp;
 use tracing::{debug, info};
 
 use super::body::{self, Received, Refusal};
-use super::{Server, limits};
+use super::{Server, limits, policy_review};
 use crate::admission::wire::{self, Review, ReviewOutcome, Subject};
 use crate::admission::{Phase, Verdict};
 use crate::cluster::{WithImages, resolve};
-use crate::json::{Json, Text, printable};
+use crate::json::{Text, printable};
 use crate::k8s::pod;
 use crate::model::Workload;
 use crate::model::facts::{Facts, NoCluster};
-use crate::policy::{Policy, PolicySet};
+use crate::policy::PolicySet;
 
 const GREETING: &str = concat!(
     "fitout ",
@@ -252,7 +252,7 @@ async fn answer_review(
             (summary.kind, summary.is_update) = (Some("policy"), old.is_set());
             (summary.namespace, summary.name) =
                 (namespace.clone(), object.get("metadata").name().into());
-            check_policy(namespace, object, old, weight).map_err(|message| Failure {
+            policy_review::check(namespace, object, old, weight).map_err(|message| Failure {
                 outcome: ReviewOutcome::Denied.name(),
                 message,
             })?;
@@ -276,25 +276,6 @@ fn excess(workload: &Workload) -> Option<&'static str> {
         })
 }
 
-/// A bad policy that got in can still be labelled, and have its finalizers removed.
-fn check_policy(namespace: &str, policy: &Json, old: &Json, weight: usize) -> Result<(), String> {
-    if old.is_set() && old.get("spec") == policy.get("spec") {
-        return Ok(());
-    }
-    if weight > limits::POLICY_WEIGHT {
-        return Err("spec: the request has over 100,000 JSON values; split the policy".into());
-    }
-    // The API server checks the metadata itself, and a newer one may have fields that this build lacks.
-    let mut policy = policy.clone();
-    policy.set(
-        "metadata",
-        crate::object! {"name" => policy.get("metadata").name()},
-    );
-    Policy::compile(&policy, namespace)
-        .map(drop)
-        .map_err(|invalid| invalid.to_string())
-}
-
 fn clipped(text: &str) -> &str {
     &text[..text.floor_char_boundary(LOGGED_BYTES)]
 }
@@ -302,6 +283,7 @@ fn clipped(text: &str) -> &str {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::json::Json;
 
     #[tokio::test]
     async fn a_panic_becomes_a_denial_with_the_uid() {
