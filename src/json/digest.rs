@@ -20,17 +20,30 @@ impl Json {
                 .fold(5, |sum, item| hash(&item.digest().to_le_bytes(), sum)),
             Json::Object(members) => members
                 .iter()
-                .filter(|(_, value)| !value.is_zero())
+                .filter(|(_, value)| !value.is_zero() && !value.has_only_nulls())
                 .fold(6, |sum, (key, value)| {
                     sum.wrapping_add(hash(key.as_bytes(), value.digest()))
                 }),
         }
+    }
+
+    /// Before 1.34, the API server stores empty metadata as `{creationTimestamp: null}`. No value of ours holds a
+    /// null, so overlooking this changes no digest that was ever recorded.
+    fn has_only_nulls(&self) -> bool {
+        self.is_object() && self.members().iter().all(|(_, value)| value.is_null())
     }
 }
 
 #[cfg(test)]
 mod tests {
     use crate::{array, object};
+
+    #[test]
+    fn metadata_with_only_a_null_timestamp_is_as_empty() {
+        let digest = |text: &str| text.parse::<super::Json>().unwrap().digest();
+        let stored = digest(r#"{"metadata":{"creationTimestamp":null},"spec":1}"#);
+        assert_eq!(stored, digest(r#"{"metadata":{},"spec":1}"#));
+    }
 
     #[test]
     fn key_order_and_dropped_zeros_do_not_count() {
