@@ -22,6 +22,7 @@ enum Identity {
     MountPath,
     Port,
     Toleration,
+    Spread,
     Value,
 }
 
@@ -43,7 +44,7 @@ impl List {
             "volumeDevices" => list(Identity::Field("devicePath"), false, false),
             "ports" => list(Identity::Port, false, false),
             "hostAliases" => list(Identity::Field("ip"), false, false),
-            "topologySpreadConstraints" => list(Identity::Field("topologyKey"), false, false),
+            "topologySpreadConstraints" => list(Identity::Spread, false, false),
             "ownerReferences" => list(Identity::Field("uid"), false, false),
             "tolerations" => list(Identity::Toleration, false, true),
             "sysctls" | "options" => list(Identity::Field("name"), false, true),
@@ -59,6 +60,7 @@ impl List {
         match self.identity {
             Identity::Field(field) => item.get(field).text().into(),
             Identity::MountPath => mount_path(item).into(),
+            Identity::Spread => item.get("topologyKey").text().into(),
             Identity::Value => item.text().into(),
             Identity::Port => {
                 let protocol = item.get("protocol").as_str().unwrap_or("TCP");
@@ -74,12 +76,36 @@ impl List {
         }
     }
 
-    /// The index of the item with this key. The search starts at `hint` and wraps around.
+    /// What tells an item from its twins, in the lists where Kubernetes lets several have one key. The first of a
+    /// policy's twins goes by its key, and the others by this.
+    pub fn twin_key(self, item: &Json) -> Option<String> {
+        let rest = match self.identity {
+            Identity::Spread => item.get("whenUnsatisfiable").text().into(),
+            Identity::Toleration => {
+                let is_any = item.get("operator").text() == "Exists";
+                let value = if is_any {
+                    "*"
+                } else {
+                    item.get("value").text()
+                };
+                match item.get("tolerationSeconds").as_i64() {
+                    Some(seconds) => format!("{value}:{seconds}"),
+                    None => value.into(),
+                }
+            }
+            _ => return None,
+        };
+        Some(format!("{}={rest}", self.key(item)))
+    }
+
+    /// The index of the item with this key or twin key. The search starts at `hint` and wraps around.
     pub fn position(self, items: &[Json], key: &str, hint: usize) -> Option<usize> {
         let hint = hint.min(items.len());
-        (hint..items.len())
-            .chain(0..hint)
-            .find(|&index| self.key(&items[index]) == key)
+        let may_be_twin = key.contains('=');
+        (hint..items.len()).chain(0..hint).find(|&index| {
+            self.key(&items[index]) == key
+                || may_be_twin && self.twin_key(&items[index]).as_deref() == Some(key)
+        })
     }
 }
 

@@ -10,6 +10,8 @@
 //! A place is free if the author has not spoken for it and no earlier policy has filled it. Each value that
 //! goes in is booked as a `Fill`. `settle` blames clashes on fills, and writes the record from them.
 
+use std::collections::HashSet;
+
 use super::{Fill, Merge, Rank};
 use crate::engine::record;
 use crate::json::{Json, NULL, Text};
@@ -167,9 +169,20 @@ impl Merge<'_> {
         let field = Text::from(self.path.leaf());
         let authors = holder.get(&field).items();
         let mut hint = 0;
+        let mut added = HashSet::new();
         for wanted in want.items() {
-            let key = list.key(wanted);
-            let found = list.position(node.items(), &key, hint);
+            let mut key = list.key(wanted);
+            let mut found = list.position(node.items(), &key, hint);
+            if let Some(twin_key) = list.twin_key(wanted) {
+                // What is kept comes one item at a time.
+                let is_kept_twin = || self.rank == Rank::Kept && self.has_filled_item(&key);
+                if found.is_none() {
+                    added.insert(key.clone());
+                } else if added.contains(&key) || is_kept_twin() {
+                    found = list.position(node.items(), &twin_key, hint);
+                    key = twin_key.into();
+                }
+            }
             self.path.push(key.into());
             // Our items are all before or all after the author's.
             let ours = node.items().len().saturating_sub(authors.len());
@@ -193,6 +206,13 @@ impl Merge<'_> {
             }
             self.path.pop();
         }
+    }
+
+    /// Whether the current policy has put the item of this key into the list at the current path.
+    fn has_filled_item(&self, key: &str) -> bool {
+        let item = self.path.clone().join(&[key]);
+        let mut fills = self.fills.iter();
+        fills.any(|fill| fill.path == item && fill.policy == self.policy)
     }
 
     fn yield_to(&mut self, field: &str, existing: &Json, is_authors: bool, wanted: &Json) {

@@ -7,6 +7,11 @@ use crate::k8s::shape::{self, List};
 
 pub struct Fields(Option<HashMap<Text, Fields>>);
 
+/// Both of the keys that the record may know an item by.
+fn keys(list: List, item: &Json) -> impl Iterator<Item = Text> {
+    std::iter::once(list.key(item).into()).chain(list.twin_key(item).map(Text::from))
+}
+
 impl Fields {
     pub fn of(entries: impl IntoIterator<Item = (Text, Fields)>) -> Fields {
         Fields(Some(entries.into_iter().collect()))
@@ -14,11 +19,11 @@ impl Fields {
 
     pub fn of_document(field: &str, node: &Json) -> Fields {
         match List::of(field).filter(|_| node.is_array()) {
-            Some(list) => Fields::of(
-                node.items()
-                    .iter()
-                    .map(|item| (list.key(item).into(), Fields::of_document("", item))),
-            ),
+            Some(list) => {
+                Fields::of(node.items().iter().flat_map(|item| {
+                    keys(list, item).map(|key| (key, Fields::of_document("", item)))
+                }))
+            }
             None if node.is_object() => {
                 let set = node.members().iter().filter(|(_, value)| value.is_set());
                 Fields::of(set.map(|(key, value)| (key.clone(), Fields::of_document(key, value))))
@@ -32,18 +37,21 @@ impl Fields {
         if node.is_empty() {
             return Fields(None);
         }
-        Fields::of(
-            node.members()
-                .iter()
-                .filter_map(|(key, value)| match key.split_once(':')? {
-                    ("f", name) => Some((name.into(), Fields::of_managed(name, value))),
-                    ("k", identity) => Some((
-                        List::of(field)?.key(&identity.parse().ok()?).into(),
-                        Fields::of_managed("", value),
-                    )),
-                    _ => None,
-                }),
-        )
+        let mut entries = Vec::new();
+        for (key, value) in node.members() {
+            match (key.split_once(':'), List::of(field)) {
+                (Some(("f", name)), _) => {
+                    entries.push((name.into(), Fields::of_managed(name, value)))
+                }
+                (Some(("k", identity)), Some(list)) => {
+                    let item = identity.parse().unwrap_or_default();
+                    entries
+                        .extend(keys(list, &item).map(|key| (key, Fields::of_managed("", value))));
+                }
+                _ => {}
+            }
+        }
+        Fields::of(entries)
     }
 
     /// Follows `path` as far as the set goes. Gives the steps left over if it ends at a leaf.

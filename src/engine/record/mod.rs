@@ -12,6 +12,8 @@ mod changes;
 mod codec;
 mod withdraw;
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
 use super::held_ids::HeldIds;
@@ -92,6 +94,12 @@ impl Node {
             .map(|index| &children[index].1)
     }
 
+    /// The key under which this node would have a list item.
+    fn key_of<'a>(&self, list: List, item: &'a Json) -> Cow<'a, str> {
+        let as_twin = list.twin_key(item).filter(|key| self.child(key).is_some());
+        as_twin.map_or_else(|| list.key(item), Cow::Owned)
+    }
+
     fn insert(&mut self, path: &[Text], leaf: Node) {
         let (Node::Branch(children), [key, rest @ ..]) = (self, path) else {
             return;
@@ -123,7 +131,7 @@ impl Node {
         let items = node
             .items()
             .iter()
-            .filter_map(|item| Some((list?.key(item), item)));
+            .filter_map(|item| Some((self.key_of(list?, item), item)));
         for (key, value) in items.chain(
             node.members()
                 .iter()

@@ -90,7 +90,7 @@ impl<'a> Withdrawal<'a> {
     fn items(&mut self, list: List, recorded: &Node, items: &mut Vec<Json>) {
         let mut by_key: BTreeMap<Text, (&Node, Vec<usize>)> = BTreeMap::new();
         for (index, item) in items.iter().enumerate() {
-            let key = list.key(item);
+            let key = recorded.key_of(list, item);
             if let Some(child) = recorded.child(&key) {
                 by_key
                     .entry(key.into())
