@@ -1,7 +1,7 @@
 # Tools come from KUBEBUILDER_ASSETS if it has them, and are otherwise provisioned under target/tools.
 export PATH := $(if $(KUBEBUILDER_ASSETS),$(KUBEBUILDER_ASSETS):)$(CURDIR)/target/tools/bin:$(PATH)
 
-.PHONY: help tools test test-corpus test-system demo e2e-tools e2e bench bench-scale soak fuzz lint
+.PHONY: help tools test test-oldest test-corpus test-system demo e2e-tools e2e bench bench-scale soak fuzz lint
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-12s %s\n", $$1, $$2}' Makefile
@@ -11,6 +11,10 @@ tools: ## Provision a control plane, kubectl, Helm and kustomize
 
 test: tools ## Run the tests, against a real API server
 	cargo test --locked --no-fail-fast
+
+test-oldest: ## Run the API server's tests on Kubernetes 1.30 with Helm 3; ONLY='NAME...' picks some
+	@scripts/provision --oldest etcd kube-apiserver kube-controller-manager kubectl helm kustomize
+	KUBEBUILDER_ASSETS=$(CURDIR)/target/tools-oldest/bin cargo test --locked --test api -- $(ONLY)
 
 test-corpus: tools ## Run the tests on public workloads; needs ../shared/corpus
 	cargo test --locked --no-fail-fast --tests -- --ignored --show-output corpus

@@ -392,7 +392,7 @@ fn an_operators_workload_is_taken_over_by_replacing_it_with_its_stub() {
 
 #[test]
 fn helm_upgrades_and_rolls_back_a_stub_without_a_rollout() {
-    for mode in ["--server-side=true", "--server-side=false"] {
+    for mode in support::Clients::helm_modes() {
         let (site, chart, stub) = (Site::new(), Scratch::new(), minio("").stub());
         chart.write(
             "Chart.yaml",
@@ -400,7 +400,7 @@ fn helm_upgrades_and_rolls_back_a_stub_without_a_rollout() {
         );
         let helm = |args: &[&str]| {
             site.plane
-                .helm(&[args, &["-n", &site.namespace, mode]].concat())
+                .helm(&[args, &["-n", &site.namespace], mode].concat())
                 .ok()
         };
         let upgrade = |stub: &Json| {

@@ -48,13 +48,14 @@ fn replicas_share_one_authority_keep_ca_bundle_right_and_hand_over_the_lease() {
     assert_eq!(replicas.iter().filter(|replica| replica.leads()).count(), 1);
 
     let upgrade = ["upgrade", "fitout", &chart(), "-n", NAMESPACE];
-    for (mode, seconds) in [("--server-side=true", 6), ("--server-side=false", 7)] {
+    for (mode, seconds) in support::Clients::helm_modes().iter().zip(6..) {
         install
             .plane
             .helm(
                 &[
                     &upgrade[..],
-                    &[mode, &format!("--set=webhook.timeoutSeconds={seconds}")],
+                    mode,
+                    &[&format!("--set=webhook.timeoutSeconds={seconds}")],
                 ]
                 .concat(),
             )

@@ -1,17 +1,17 @@
-//! `helm upgrade` and `helm rollback`, in both apply modes.
+//! `helm upgrade` and `helm rollback`, in each apply mode.
 
-use support::Scratch;
+use support::{Clients, Scratch};
 
 use super::stage::*;
 
-fn releases_keep_the_promises(mode: &str) {
+fn releases_keep_the_promises(mode: &[&str]) {
     let stage = Stage::new(&version(1));
     let chart = Scratch::new();
     chart.write("Chart.yaml", "{apiVersion: v2, name: web, version: 1.0.0}");
     let helm = |args: &[&str]| {
         stage
             .plane
-            .helm(&[args, &["-n", &stage.namespace, mode]].concat())
+            .helm(&[args, &["-n", &stage.namespace], mode].concat())
             .ok()
     };
     let upgrade = |manifest: &fitout::json::Json| {
@@ -56,11 +56,8 @@ fn releases_keep_the_promises(mode: &str) {
 }
 
 #[test]
-fn client_side() {
-    releases_keep_the_promises("--server-side=false");
-}
-
-#[test]
-fn server_side() {
-    releases_keep_the_promises("--server-side=true");
+fn upgrades_and_rollbacks_keep_the_promises() {
+    for mode in Clients::helm_modes() {
+        releases_keep_the_promises(mode);
+    }
 }

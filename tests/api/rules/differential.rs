@@ -82,7 +82,8 @@ impl Standard {
             .into_iter()
             .find(|warning| warning.contains("PodSecurity"))
             .unwrap_or_default();
-        let verdict = self.judge.create(object);
+        // A webhook sees the object without the fields that this API server drops.
+        let verdict = self.judge.create(&response.json());
         let ours: BTreeSet<_> = broken(&verdict)
             .iter()
             .map(|rule| rule.replace("podSecurity.", ""))
@@ -273,9 +274,15 @@ fn generated() -> Vec<Value> {
 fn generated_pods_fail_the_same_checks_as_in_kubernetes() {
     let (objects, mut seen, mut passed, mut compared) = (generated(), BTreeSet::new(), 0, 0);
     // Each side of every version that changed a check.
-    let mut standards = Standard::both_levels(&[25, 34]);
-    standards
-        .extend([26, 27, 28, 29, 30, 31, 32, 33].map(|minor| Standard::new("baseline", minor)));
+    let version = plane().api.get("/version").json();
+    let newest = version["minor"]
+        .as_str()
+        .unwrap()
+        .parse::<u32>()
+        .unwrap()
+        .min(34);
+    let mut standards = Standard::both_levels(&[25, newest]);
+    standards.extend((26..newest).map(|minor| Standard::new("baseline", minor)));
     for checks in standards
         .iter()
         .flat_map(|standard| objects.iter().filter_map(|object| standard.compare(object)))
@@ -292,10 +299,12 @@ fn generated_pods_fail_the_same_checks_as_in_kubernetes() {
         "most generated pods must be valid"
     );
     assert!(passed > compared / 4);
+    // The API server keeps procMount from 1.33 on, and checks the hosts of probes from 1.34 on.
+    let checks = 16 + usize::from(newest >= 33) + usize::from(newest >= 34);
     assert_eq!(
         seen.len(),
-        18,
-        "every check of v1.34 must fail somewhere: {seen:?}"
+        checks,
+        "every check of v1.{newest} must fail somewhere: {seen:?}"
     );
 }
 

@@ -143,6 +143,16 @@ impl Clients {
         run(self.command("kubectl").args(args), &input.to_string())
     }
 
+    /// The flags for each way in which this Helm can apply. Helm 3 has only the client-side one.
+    pub fn helm_modes() -> &'static [&'static [&'static str]] {
+        let version = run(Command::new(tool("helm")).args(["version", "--short"]), "");
+        if version.ok().stdout.starts_with("v3.") {
+            &[&[]]
+        } else {
+            &[&["--server-side=true"], &["--server-side=false"]]
+        }
+    }
+
     pub fn helm(&self, args: &[&str]) -> Output {
         run(self.command("helm").args(args), "")
     }
