@@ -155,6 +155,16 @@ impl Application {
         }
     }
 
+    /// The pod template of each part.
+    pub fn templates(&self) -> impl Iterator<Item = &Json> {
+        self.parts.iter().map(|part| &part.template)
+    }
+
+    /// About how many bytes of workloads and companions it holds.
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
     /// The name of every container that it may add.
     pub fn container_names(&self) -> Vec<Text> {
         let containers = self

@@ -8,15 +8,10 @@ use tokio::sync::watch;
 use crate::model::PolicyKey;
 use crate::policy::{Policy, PolicySet, StoredPolicy};
 
-#[derive(Default)]
-struct Sources {
-    files: Vec<Arc<Policy>>,
-    cluster: BTreeMap<PolicyKey, StoredPolicy>,
-}
-
 #[derive(Clone, Default)]
 pub struct LivePolicies {
-    sources: watch::Sender<Sources>,
+    /// With a cluster, the policies of files wait here for their dry run.
+    offered: watch::Sender<Option<Vec<Arc<Policy>>>>,
     set: watch::Sender<Arc<PolicySet>>,
 }
 
@@ -31,19 +26,25 @@ impl LivePolicies {
     }
 
     pub fn set_from_files(&self, policies: Vec<Arc<Policy>>) {
-        self.change(|sources| sources.files = policies);
-    }
-
-    pub(super) fn set_from_cluster(&self, policies: BTreeMap<PolicyKey, StoredPolicy>) {
-        self.change(|sources| sources.cluster = policies);
-    }
-
-    /// A file's policy displaces the cluster's of the same name.
-    fn change(&self, edit: impl FnOnce(&mut Sources)) {
-        self.sources.send_modify(|sources| {
-            edit(sources);
-            let set = PolicySet::new(sources.files.iter().cloned()).with_stored(&sources.cluster);
-            self.set.send_replace(Arc::new(set));
+        self.offered.send_modify(|offered| match offered {
+            Some(offered) => *offered = policies,
+            None => drop(self.set.send_replace(Arc::new(PolicySet::new(policies)))),
         });
+    }
+
+    /// Takes the policies of files out of force, and has later ones offered instead.
+    pub(super) fn hold_files(&self) -> Vec<Arc<Policy>> {
+        let files = Vec::from_iter(self.set.send_replace(Arc::default()).iter().cloned());
+        self.offered.send_replace(Some(files.clone()));
+        files
+    }
+
+    pub(super) fn offered_files(&self) -> watch::Receiver<Option<Vec<Arc<Policy>>>> {
+        self.offered.subscribe()
+    }
+
+    pub(super) fn set_vetted(&self, policies: &BTreeMap<PolicyKey, StoredPolicy>) {
+        let set = PolicySet::default().with_stored(policies);
+        self.set.send_replace(Arc::new(set));
     }
 }

@@ -33,6 +33,7 @@ use crate::model::PolicyKey;
 pub use facts::api_server_address;
 pub use images::{ImageSource, WithImages};
 pub use live_policies::LivePolicies;
+pub use policies::dry_run;
 pub use policies::status::TRACKS_CONFIG;
 pub use reading::{ApiObject, Pager, Query};
 pub use resolver::{Fetch, resolve};
@@ -95,10 +96,10 @@ impl Cluster {
         Ok(Arc::new(Cluster {
             namespace: config.default_namespace.clone(),
             client: Client::try_from(config).context("--cluster")?,
+            stored_policies: policies::Store::new(&policies),
             policies,
             census: watch::Sender::default(),
             contents: settings.restart_on_change.then(restarts::Contents::default),
-            stored_policies: policies::Store::default(),
             namespaces: namespaces::Labels::default(),
             neighbours: neighbours::NeighbourCache::default(),
             started: Timestamp::now(),
@@ -118,6 +119,8 @@ impl Cluster {
         resign: CancellationToken,
     ) -> tokio::task::JoinHandle<()> {
         self.spawn("policies", policies::follow);
+        self.spawn("dry runs", policies::vetting::run);
+        self.spawn("evicted policies", policies::vetting::readmit);
         self.spawn("namespaces", namespaces::follow);
         self.spawn("constraints", neighbours::follow);
         self.spawn("first sync", Cluster::await_first_sync);
@@ -153,6 +156,7 @@ impl Cluster {
                     .all(|one| all.by_name().get(one) == Some(&true))
             })
             .await?;
+        self.await_verdicts().await;
         self.synced.cancel();
         tracing::info!(policies = self.policies.current().len(), "read the cluster");
         Ok(())

@@ -4,12 +4,12 @@ use std::fmt;
 
 use serde::{Serialize, Serializer};
 
-use super::{Json, Text};
+use super::{Json, NULL, Text};
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FieldPath(Vec<Segment>);
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Segment {
     /// A member of an object, shown as `.name`.
     Member(Text),
@@ -33,6 +33,14 @@ impl Segment {
         Segment::Item {
             index,
             name: item.get("name").as_str().map(Text::from),
+        }
+    }
+
+    /// The child of `node` that it names, or null.
+    pub fn find<'a>(&self, node: &'a Json) -> &'a Json {
+        match self {
+            Segment::Member(name) | Segment::Key(name) => node.get(name),
+            Segment::Item { index, .. } => node.items().get(*index).unwrap_or(&NULL),
         }
     }
 
@@ -72,6 +80,26 @@ impl FieldPath {
     pub fn below(&self, parent: impl Into<FieldPath>) -> Option<FieldPath> {
         let rest = self.0.strip_prefix(parent.into().segments())?;
         Some(FieldPath(rest.to_vec()))
+    }
+
+    /// The node at this path, or null.
+    pub fn find<'a>(&self, root: &'a Json) -> &'a Json {
+        self.0.iter().fold(root, |node, segment| segment.find(node))
+    }
+
+    /// Takes out the node at this path, if there is one.
+    pub fn remove_from(&self, root: &mut Json) {
+        let Some((last, parents)) = self.0.split_last().filter(|_| self.find(root).is_set()) else {
+            return;
+        };
+        let parent = parents.iter().fold(root, |node, segment| match segment {
+            Segment::Member(name) | Segment::Key(name) => node.entry(name),
+            Segment::Item { index, .. } => &mut node.items_mut()[*index],
+        });
+        match last {
+            Segment::Member(name) | Segment::Key(name) => parent.remove(name),
+            Segment::Item { index, .. } => parent.items_mut().remove(*index),
+        };
     }
 
     /// The members and keys alone, which stay the same when a list is reordered.

@@ -2,6 +2,8 @@
 
 pub mod api_defaults;
 pub mod api_path;
+pub mod complaint;
+pub mod dropped;
 pub mod fragment;
 pub mod image;
 mod invalid;

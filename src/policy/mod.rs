@@ -1,10 +1,13 @@
 //! Policies: their spec, compiled once, and matching.
 
 pub mod matching;
+mod own_rules;
 mod set;
+mod size;
 mod soundness;
 pub mod spec;
 mod stored;
+mod trial;
 
 use serde::Deserialize;
 
@@ -17,13 +20,15 @@ use crate::engine::draft::Rank;
 use crate::json::{Json, Text};
 use crate::k8s::{Invalid, fragment, names, require};
 use crate::model::{Origin, PolicyId, owners};
-use crate::object;
 use crate::rules::RuleSet;
+use crate::{array, object};
 use matching::Match;
 pub use spec::{Mode, Spec};
 
 pub use set::PolicySet;
-pub use stored::{LAST_GOOD_SPEC, StoredPolicy};
+pub use size::Size;
+pub use stored::{DryRun, OVER_LIMIT, StoredPolicy};
+pub use trial::Trial;
 
 pub struct Policy {
     pub id: PolicyId,
@@ -40,6 +45,12 @@ pub struct Policy {
     pub(crate) gives_user: bool,
     pub restarts: Option<Restarts>,
     pub rules: RuleSet,
+    /// The spec as JSON.
+    pub spec: String,
+    /// What it keeps in memory: its spec, labels and annotations, and what its blueprint makes.
+    pub size: Size,
+    /// Whether it has anything for the API server to judge.
+    pub has_trials: bool,
 }
 
 #[derive(Deserialize)]
@@ -88,6 +99,8 @@ impl Policy {
             "kind",
             format!("must be {}", kinds.join(" or ")),
         )?;
+        let text = document.get("spec").to_string();
+        Size::of_json(&text).check_spec()?;
         let Document {
             api_version,
             kind,
@@ -121,7 +134,7 @@ impl Policy {
             labels: metadata.labels.into(),
             annotations: metadata.annotations.into(),
         };
-        Policy::from_spec(spec.unwrap_or_default(), origin).map_err(|fault| fault.under("spec"))
+        Policy::from_spec(spec.unwrap_or_default(), text, origin)
     }
 
     /// The policy in force when no other is given.
@@ -135,7 +148,11 @@ impl Policy {
         Policy::compile(&document, "")
     }
 
-    fn from_spec(spec: Spec, origin: Origin) -> Result<Policy, Invalid> {
+    fn from_spec(spec: Spec, text: String, origin: Origin) -> Result<Policy, Invalid> {
+        Policy::from_settings(spec, text, origin).map_err(|fault| fault.under("spec"))
+    }
+
+    fn from_settings(spec: Spec, text: String, origin: Origin) -> Result<Policy, Invalid> {
         let Spec {
             mut matching,
             mode,
@@ -169,6 +186,13 @@ impl Policy {
             .as_ref()
             .map(RestartOnChange::compile)
             .transpose();
+        let rules = RuleSet::compile(&rules, &exceptions, &origin)?;
+        if mode == Mode::Enforce {
+            own_rules::check(&defaults, &injected, &rules, &exceptions, &matching)
+                .map_err(under("defaults"))?;
+        }
+        let marks = array![&origin.labels, &origin.annotations].to_string();
+        let made = Size::of_bytes(blueprint.as_ref().map_or(0, Application::bytes));
         let names: Vec<Text> = injected.names().map(Text::from).collect();
         Ok(Policy {
             id: origin.key().id(),
@@ -182,7 +206,10 @@ impl Policy {
             steps,
             security: security.map_err(under("defaults.security"))?,
             restarts: restarts.map_err(under("defaults.restartOnChange"))?,
-            rules: RuleSet::compile(&rules, &exceptions, &origin)?,
+            rules,
+            size: Size::of_json(&text) + Size::of_json(&marks) + made,
+            spec: text,
+            has_trials: blueprint.is_some() || trial::has_fragments(&defaults),
             origin,
             matching,
             mode,

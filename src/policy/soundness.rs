@@ -5,8 +5,8 @@ use crate::builders::sidecars::Injected;
 use crate::builders::template;
 use crate::engine::clash::{self, Clash, MergedPod};
 use crate::json::{FieldPath, Json, NULL, Text};
-use crate::k8s::Invalid;
 use crate::k8s::shape::List;
+use crate::k8s::{Invalid, require};
 use crate::model::{KeyPath, Kind, Workload};
 use crate::{array, object};
 
@@ -54,18 +54,80 @@ pub(super) fn check(defaults: &Defaults, injected: &Injected) -> Result<(), Inva
         "initContainers" => &injected.init_containers,
         "volumes" => &injected.volumes,
     };
-    first_fault(&with(pod), false, |field| match field.below("containers") {
-        Some(below) => FieldPath::from("sidecars").join(below),
-        None => field,
-    })
+    first_fault(&with(pod), false, injected_setting)?;
+    check_pod_admission(template.get("spec")).map_err(|fault| fault.under("template.spec"))?;
+    check_host_processes(defaults, template.get("spec"))
 }
 
-/// `setting` gives the setting behind a field of the pod spec.
-fn first_fault(
-    template: &Json,
-    needs_two: bool,
-    setting: impl Fn(FieldPath) -> FieldPath,
-) -> Result<(), Invalid> {
+/// The setting behind a field of a pod spec that holds only injected containers and volumes.
+pub(super) fn injected_setting(field: FieldPath) -> FieldPath {
+    match field.below("containers") {
+        Some(below) => FieldPath::from("sidecars").join(below),
+        None => field,
+    }
+}
+
+/// A workload may have these values, but Kubernetes then refuses each of its Pods. No dry run of a template tells.
+fn check_pod_admission(pod: &Json) -> Result<(), Invalid> {
+    let from_class = "Kubernetes takes it from the pod's class, and refuses a Pod that differs";
+    require(
+        pod.get("priority").is_zero(),
+        "priority",
+        format!("{from_class}; set priorityClassName instead"),
+    )?;
+    require(
+        pod.get("preemptionPolicy").text() != "Never" || pod.get("priorityClassName").is_set(),
+        "preemptionPolicy",
+        format!("{from_class}; set priorityClassName instead"),
+    )?;
+    require(
+        pod.get("overhead").is_empty(),
+        "overhead",
+        format!("{from_class}; set runtimeClassName instead"),
+    )
+}
+
+fn check_host_processes(defaults: &Defaults, pod: &Json) -> Result<(), Invalid> {
+    const FIELD: [&str; 3] = ["securityContext", "windowsOptions", "hostProcess"];
+    let fills = defaults.containers.iter().enumerate();
+    let fills = fills.map(|(index, entry)| (format!("containers[{index}].fill"), &entry.fill));
+    for (setting, holder) in fills.chain([("template.spec".into(), pod)]) {
+        require(
+            !holder.at(&FIELD).is_true() || pod.get("hostNetwork").is_true(),
+            FieldPath::from(setting).join(FieldPath::of_members(&FIELD)),
+            "needs template.spec.hostNetwork",
+        )?;
+    }
+    Ok(())
+}
+
+/// The template without the values that need something of an author's, and would stand back without it.
+pub(super) fn without_clashes(template: &Json) -> Json {
+    /// Taking a value out can bring another clash to light, but seldom does.
+    const ROUNDS: usize = 3;
+    let mut template = template.clone();
+    for _ in 0..ROUNDS {
+        let last_places = clashes(&template).into_iter().filter_map(|clash| {
+            let mut places = clash.places.into_iter();
+            places.rfind(|place| place.is_in_template() && !place.is_whole_container())
+        });
+        let mut fields: Vec<_> = last_places
+            .map(|place| indexed(&template, &place[1..]))
+            .collect();
+        if fields.is_empty() {
+            break;
+        }
+        fields.sort();
+        fields.dedup();
+        for field in fields.iter().rev() {
+            field.remove_from(&mut template);
+        }
+    }
+    template
+}
+
+/// Each with only those of its places that are set.
+fn clashes(template: &Json) -> Vec<Clash> {
     let workload = Workload::manifest(
         Kind::JOB,
         &object! {"spec" => object! {"template" => template}},
@@ -77,12 +139,21 @@ fn first_fault(
         filled: None,
         added: &[],
     };
-    let (editable, has_containers) = (
-        workload.editable(),
-        template.at(&["spec", "containers"]).is_set(),
-    );
-    for Clash { mut places, reason } in clash::find(&subject) {
-        places.retain(|place| place.find(&editable).is_set());
+    let (editable, mut found) = (workload.editable(), clash::find(&subject));
+    for clash in &mut found {
+        clash.places.retain(|place| place.find(&editable).is_set());
+    }
+    found
+}
+
+/// `setting` gives the setting behind a field of the pod spec.
+fn first_fault(
+    template: &Json,
+    needs_two: bool,
+    setting: impl Fn(FieldPath) -> FieldPath,
+) -> Result<(), Invalid> {
+    let has_containers = template.at(&["spec", "containers"]).is_set();
+    for Clash { places, reason } in clashes(template) {
         let in_container = |place: &KeyPath| place.container_field().is_some();
         let place = places
             .iter()

@@ -27,8 +27,6 @@ pub const LARGE_ROOM: usize = BODY_BYTES;
 pub const LARGE_WAITING: usize = 64;
 /// Of a large body, by `json::weight`. A unit takes about 64 bytes once parsed.
 pub const REVIEW_WEIGHT: usize = 500_000;
-/// Lower, since compiling copies a policy several times.
-pub const POLICY_WEIGHT: usize = 100_000;
 
 /// For all answers that clients have not taken yet. Past it, the connection that holds the most is closed.
 pub const ANSWER_ROOM: usize = 8 << 20;

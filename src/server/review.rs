@@ -21,7 +21,7 @@ use crate::admission::wire::{self, Review, ReviewOutcome, Subject};
 use crate::admission::{Phase, Verdict};
 use crate::cluster::{WithImages, resolve};
 use crate::json::{Text, printable};
-use crate::k8s::pod;
+use crate::k8s::{Invalid, pod};
 use crate::model::Workload;
 use crate::model::facts::{Facts, NoCluster};
 use crate::policy::PolicySet;
@@ -57,7 +57,9 @@ async fn handle(server: Arc<Server>, phase: Phase, request: Request) -> Response
                 // The permits go last, and only when the work is over, even if the client has left.
                 let (_permits, bytes) = (permits, bytes);
                 match crate::json::weight(&bytes) {
-                    weight if weight > limits::REVIEW_WEIGHT => Err(Refusal::TooHeavy),
+                    weight if weight > limits::REVIEW_WEIGHT => {
+                        runtime.block_on(answer_heavy(&server, &bytes))
+                    }
                     weight => runtime.block_on(answer(&server, phase, &bytes, weight)),
                 }
             };
@@ -252,10 +254,8 @@ async fn answer_review(
             (summary.kind, summary.is_update) = (Some("policy"), old.is_set());
             (summary.namespace, summary.name) =
                 (namespace.clone(), object.get("metadata").name().into());
-            policy_review::check(namespace, object, old, weight).map_err(|message| Failure {
-                outcome: ReviewOutcome::Denied.name(),
-                message,
-            })?;
+            let checked = policy_review::check(server, namespace, object, old, weight > 0).await;
+            return policy_decision(&review.uid, checked);
         }
         Subject::Policy { .. } | Subject::Other => {}
     }
@@ -263,6 +263,21 @@ async fn answer_review(
         ReviewOutcome::Allowed,
         wire::answer(&review.uid, None, &Verdict::default()),
     ))
+}
+
+/// Only a policy gets an answer, since its webhook takes a refusal for a pass.
+async fn answer_heavy(server: &Server, body: &[u8]) -> Result<Response, Refusal> {
+    let policy = policy_review::lighten(body).ok_or(Refusal::TooHeavy)?;
+    let decided = policy_decision(&policy.uid, policy.check(server).await);
+    Ok(respond(&policy.uid, decided).1)
+}
+
+fn policy_decision(uid: &str, checked: Result<Vec<String>, Invalid>) -> Decided {
+    let warnings = checked.map_err(|fault| Failure {
+        outcome: ReviewOutcome::Denied.name(),
+        message: fault.to_string(),
+    })?;
+    Ok((ReviewOutcome::Allowed, policy_review::allow(uid, &warnings)))
 }
 
 /// What puts a pod template past our limits.

@@ -1474,7 +1474,7 @@ spec:
             x-kubernetes-preserve-unknown-fields: true
             properties:
               conditions:
-                description: Ready is True when the stored spec is in force.
+                description: Ready is True when all of the stored spec is in force.
                 type: array
                 items:
                   description: One aspect of the policy's state.
@@ -1491,7 +1491,7 @@ spec:
                       description: The generation that this condition is about.
                       type: integer
                     reason:
-                      description: InForce, Invalid, or LastGoodInForce.
+                      description: InForce, or the gravest obstacle, such as Invalid, LastGoodInForce or DroppedFields.
                       type: string
                     status:
                       description: True or False.
@@ -1499,6 +1499,25 @@ spec:
                     type:
                       description: Ready.
                       type: string
+              dryRun:
+                description: What the API server said to a dry run of the policy's defaults.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+                properties:
+                  complaint:
+                    description: Why it refuses that setting.
+                    type: string
+                  droppedFields:
+                    description: The settings that this cluster drops from a pod. The policy acts as if it did not have them.
+                    type: array
+                    items:
+                      type: string
+                  generation:
+                    description: The generation that was tried.
+                    type: integer
+                  refusedField:
+                    description: The setting that the API server refuses, if any.
+                    type: string
               lastGoodSpec:
                 description: "While the stored spec is invalid: the earlier one that stays in force, as JSON."
                 type: string
@@ -2997,7 +3016,7 @@ spec:
             x-kubernetes-preserve-unknown-fields: true
             properties:
               conditions:
-                description: Ready is True when the stored spec is in force.
+                description: Ready is True when all of the stored spec is in force.
                 type: array
                 items:
                   description: One aspect of the policy's state.
@@ -3014,7 +3033,7 @@ spec:
                       description: The generation that this condition is about.
                       type: integer
                     reason:
-                      description: InForce, Invalid, or LastGoodInForce.
+                      description: InForce, or the gravest obstacle, such as Invalid, LastGoodInForce or DroppedFields.
                       type: string
                     status:
                       description: True or False.
@@ -3022,6 +3041,25 @@ spec:
                     type:
                       description: Ready.
                       type: string
+              dryRun:
+                description: What the API server said to a dry run of the policy's defaults.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+                properties:
+                  complaint:
+                    description: Why it refuses that setting.
+                    type: string
+                  droppedFields:
+                    description: The settings that this cluster drops from a pod. The policy acts as if it did not have them.
+                    type: array
+                    items:
+                      type: string
+                  generation:
+                    description: The generation that was tried.
+                    type: integer
+                  refusedField:
+                    description: The setting that the API server refuses, if any.
+                    type: string
               lastGoodSpec:
                 description: "While the stored spec is invalid: the earlier one that stays in force, as JSON."
                 type: string

@@ -10,7 +10,7 @@ use super::documents::{self, InputObject};
 use super::sources::SourceText;
 use crate::json::{Json, Text};
 use crate::model::{Origin, PolicyKey};
-use crate::policy::Policy;
+use crate::policy::{Policy, Size};
 
 /// The policies in these files and folders. A `WorkloadPolicy` that names no namespace gets the given one.
 ///
@@ -45,6 +45,7 @@ fn read(
         uid,
         policies: Vec::new(),
         files: HashMap::new(),
+        sizes: HashMap::new(),
     };
     for path in paths {
         let (sources, before) = (SourceText::read(path)?, loaded.policies.len());
@@ -83,6 +84,8 @@ struct Loaded<'a> {
     policies: Vec<Arc<Policy>>,
     /// The file that each policy is in.
     files: HashMap<PolicyKey, String>,
+    /// Of each namespace's policies so far.
+    sizes: HashMap<Text, Size>,
 }
 
 impl Loaded<'_> {
@@ -113,6 +116,12 @@ impl Loaded<'_> {
                 object.kind(),
                 policy.name()
             );
+        }
+        if let Some(namespace) = &policy.origin.namespace {
+            let size = self.sizes.entry(namespace.clone()).or_default();
+            *size = *size + Size::EMPTY_POLICY + policy.size;
+            size.check_namespace()
+                .map_err(|fault| anyhow!("{}: {fault}", object.place("spec")))?;
         }
         self.policies.push(Arc::new(policy));
         Ok(())

@@ -38,7 +38,13 @@ impl PolicyObject {
 
     pub fn query_of(plural: &str, namespace: Option<&str>) -> Query {
         let api_version = format!("{}/{VERSION}", Origin::GROUP);
-        let metadata = ["generation", "deletionTimestamp", "labels", "annotations"];
+        let metadata = [
+            "generation",
+            "creationTimestamp",
+            "deletionTimestamp",
+            "labels",
+            "annotations",
+        ];
         Query::of(api_path::collection(&api_version, namespace, plural))
             .keep_each(&["metadata"], &metadata)
             .keep_unparsed("spec")

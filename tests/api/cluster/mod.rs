@@ -4,3 +4,4 @@ mod certificates;
 mod chart;
 mod install;
 mod policies;
+mod soundness;

@@ -40,7 +40,7 @@ fn status(plane: &ControlPlane, name: &str) -> Value {
     })
 }
 
-fn ask(install: &Install, replica: &Replica, namespace: &str, workload: &Value) -> Value {
+pub fn ask(install: &Install, replica: &Replica, namespace: &str, workload: &Value) -> Value {
     let client = Client::https(replica.address, &install.secret("ca.crt"));
     client
         .post("/mutate", &review(namespace, workload, None))

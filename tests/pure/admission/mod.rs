@@ -10,6 +10,7 @@ mod matching;
 mod properties;
 mod review;
 mod security;
+mod soundness;
 mod updates;
 mod users;
 mod wire;

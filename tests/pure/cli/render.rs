@@ -135,7 +135,10 @@ fn namespace_labels_come_from_the_input_or_a_flag() {
         "---\napiVersion: v1\nkind: Namespace\nmetadata: {name: shop, labels: {team: shop}}\n";
     let outcome = |args: &[&str], input: &str| {
         let output = under(&selective, &[&["render"], args].concat(), input).ok();
-        (output.stdout.contains("allowPrivilegeEscalation"), output.stderr)
+        (
+            output.stdout.contains("allowPrivilegeEscalation"),
+            output.stderr,
+        )
     };
     assert_eq!(
         outcome(&["-n", "shop"], &format!("{WEB}{namespace}")),

@@ -103,7 +103,7 @@ fn a_body_that_would_parse_into_too_much_is_refused() {
         .json();
     assert_eq!(
         answer["response"]["status"]["message"],
-        "spec: the request has over 100,000 JSON values; split the policy"
+        "spec: has 684 KiB, over the limit of 256; split the policy"
     );
 
     let mut crowded = deployment("web");

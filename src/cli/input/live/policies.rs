@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
@@ -10,10 +11,10 @@ use crate::assess::{Assessment, Exclusion, Reach};
 use crate::cli::input::facts::CommandFacts;
 use crate::cli::input::policy_files;
 use crate::cli::report::terminal::note;
-use crate::cluster::{ImageSource, TRACKS_CONFIG, api_server_address};
+use crate::cluster::{ImageSource, TRACKS_CONFIG, api_server_address, dry_run};
 use crate::json::{Json, Text};
 use crate::model::{Origin, PolicyKey};
-use crate::policy::{LAST_GOOD_SPEC, PolicySet, StoredPolicy};
+use crate::policy::{Policy, PolicySet, StoredPolicy};
 
 const NAMESPACES: &str = "/api/v1/namespaces";
 
@@ -53,7 +54,7 @@ impl ClusterSnapshot {
         // Applying a file keeps the policy's uid, which owner references hold.
         let uid = |origin: &Origin| stored.get(&origin.key())?.in_force()?.origin.uid.clone();
         let laid_over = policy_files::load_with_uids(files, &cluster.namespace, &uid)?;
-        let policies = PolicySet::new(laid_over).with_stored(&stored);
+        let policies = PolicySet::new(vetted(cluster, laid_over).await?).with_stored(&stored);
         Ok(Some(ClusterSnapshot {
             policies,
             facts,
@@ -71,6 +72,20 @@ impl ClusterSnapshot {
             }
         })
     }
+}
+
+/// The policies of files as they would act in this cluster, as far as we may ask it.
+async fn vetted(cluster: &Connection, mut policies: Vec<Arc<Policy>>) -> Result<Vec<Arc<Policy>>> {
+    for policy in policies.iter_mut().filter(|policy| policy.has_trials) {
+        let name = policy.origin.name.clone();
+        if let Ok(answer) = dry_run(&cluster.client, &cluster.namespace, policy).await {
+            *policy = answer.apply(policy).context(format!("policy {name}"))?;
+            for field in answer.dropped_fields {
+                note(&format!("policy {name}: this cluster drops {field}"));
+            }
+        }
+    }
+    Ok(policies)
 }
 
 async fn reach(cluster: &Connection) -> Result<Reach> {
@@ -96,8 +111,7 @@ fn compile(document: &Json) -> (PolicyKey, StoredPolicy) {
         namespace: metadata.get("namespace").as_str().map(Text::from),
         name: metadata.name().into(),
     };
-    let last_good = document.at(&["status", LAST_GOOD_SPEC]).as_str();
-    let stored = StoredPolicy::compile(metadata, &document.get("spec").to_string(), last_good);
+    let stored = StoredPolicy::of_object(document);
     if let Some(fault) = &stored.fault {
         let outcome = if stored.good.is_some() {
             "its last good version counts"

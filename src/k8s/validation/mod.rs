@@ -2,6 +2,8 @@
 //!
 //! Checks that relate two places are in `clash`.
 
+mod relations;
+
 use super::image::Image;
 use super::names::{
     self, require_dns_label, require_label_key, require_label_value, require_object_name,
@@ -18,6 +20,7 @@ pub fn check(field: &str, value: &Json) -> Result<(), Invalid> {
         return check_map(field, value);
     }
     check_object(field, value)?;
+    relations::check(field, value)?;
     for (key, member) in value.members() {
         let outcome = if member.is_object() || member.is_array() {
             check(key, member)
@@ -32,8 +35,13 @@ pub fn check(field: &str, value: &Json) -> Result<(), Invalid> {
 fn check_items(field: &str, items: &[Json]) -> Result<(), Invalid> {
     let mut seen = std::collections::HashSet::new();
     for (index, item) in items.iter().enumerate() {
-        check(field, item).map_err(|fault| fault.under(index))?;
-        if let Some(key) = shape::List::of(field).map(|list| list.key(item)) {
+        let outcome = match item.as_str() {
+            Some(text) => check_listed_text(field, text),
+            None => check(field, item),
+        };
+        outcome.map_err(|fault| fault.under(index))?;
+        if let Some(list) = shape::List::of(field) {
+            let key = list.twin_key(item).unwrap_or_else(|| list.key(item).into());
             require(
                 seen.insert(key.clone()),
                 index,
@@ -44,11 +52,41 @@ fn check_items(field: &str, items: &[Json]) -> Result<(), Invalid> {
     Ok(())
 }
 
+fn check_listed_text(field: &str, text: &str) -> Result<(), Invalid> {
+    match field {
+        "hostnames" => require_object_name(text, ""),
+        "nameservers" => require_address(text),
+        // Newer clusters allow underscores and a lone dot, but none allows these.
+        "searches" => require(
+            !text.contains(|c: char| c.is_uppercase() || c.is_whitespace()),
+            "",
+            "must be a domain in lower case",
+        ),
+        "matchLabelKeys" | "mismatchLabelKeys" => require_label_key(text, ""),
+        _ => Ok(()),
+    }
+}
+
+fn require_address(text: &str) -> Result<(), Invalid> {
+    let is_address = text.parse::<std::net::IpAddr>().is_ok();
+    require(is_address, "", "not an IP address")
+}
+
 fn check_map(field: &str, map: &Json) -> Result<(), Invalid> {
     for (key, value) in map.members() {
         let at = key;
         match field {
-            "annotations" => require_label_key(&key.to_lowercase(), at)?,
+            "annotations" => {
+                require_label_key(&key.to_lowercase(), at)?;
+                let is_cost = key == "controller.kubernetes.io/pod-deletion-cost";
+                let is_number = value.text().parse::<i32>().is_ok();
+                require(!is_cost || is_number, at, "must be a 32-bit integer")?;
+                require(
+                    key != "kubernetes.io/config.mirror",
+                    at,
+                    "is only for the kubelet's own Pods",
+                )?;
+            }
             "labels" | "nodeSelector" | "matchLabels" => {
                 require_label_key(key, at)?;
                 require_label_value(value.text(), at)?;
@@ -202,6 +240,18 @@ fn choices(parent: &str, field: &str) -> Option<&'static [&'static str]> {
         (_, "restartPolicy") => &["Always", "OnFailure", "Never"],
         ("ports", "protocol") => &["TCP", "UDP", "SCTP"],
         ("httpGet", "scheme") => &["HTTP", "HTTPS"],
+        ("hostPath", "type") => &[
+            "",
+            "Directory",
+            "DirectoryOrCreate",
+            "File",
+            "FileOrCreate",
+            "Socket",
+            "CharDevice",
+            "BlockDevice",
+        ],
+        (_, "recursiveReadOnly") => &["Disabled", "IfPossible", "Enabled"],
+        (_, "nodeAffinityPolicy" | "nodeTaintsPolicy") => &["Honor", "Ignore"],
         ("os", "name") => &["linux", "windows"],
         ("seccompProfile" | "appArmorProfile", "type") => {
             &["RuntimeDefault", "Localhost", "Unconfined"]
@@ -240,7 +290,10 @@ fn check_scalar(parent: &str, field: &str, value: &Json) -> Result<(), Invalid> 
         return require(
             choices.contains(&text),
             "",
-            format!("must be one of {}", choices.join(", ")),
+            format!(
+                "must be one of {}",
+                choices.join(", ").trim_start_matches(", ")
+            ),
         );
     }
     if let (Some((least, most)), Some(number)) = (range(parent, field), value.as_i64()) {
@@ -273,17 +326,27 @@ fn check_scalar(parent: &str, field: &str, value: &Json) -> Result<(), Invalid> 
         | (
             _,
             "secretName" | "claimName" | "serviceAccountName" | "priorityClassName"
-            | "runtimeClassName",
+            | "runtimeClassName" | "nodeName",
         ) => require_object_name(text, ""),
         ("secretKeyRef" | "configMapKeyRef" | "items", "key") => names::require_data_key(text, ""),
         ("tolerations" | "matchExpressions", "key") | (_, "topologyKey") => {
             require_label_key(text, "")
         }
         ("tolerations", "value") => require_label_value(text, ""),
-        ("hostAliases", "ip") => require(
-            text.parse::<std::net::IpAddr>().is_ok(),
+        ("hostAliases", "ip") => require_address(text),
+        ("sysctls", "name") => require(
+            names::is_made_of(
+                text,
+                |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9'),
+                b"-_./",
+            ),
             "",
-            "not an IP address",
+            "must be lower-case words with dots or slashes between them",
+        ),
+        ("resourceFieldRef", "resource") => require(
+            text.starts_with("limits.") || text.starts_with("requests."),
+            "",
+            "must be such as limits.memory or requests.cpu",
         ),
         ("fieldRef", "fieldPath") => require(
             is_downward_field(text),
@@ -299,11 +362,14 @@ fn check_scalar(parent: &str, field: &str, value: &Json) -> Result<(), Invalid> 
 }
 
 fn is_downward_field(path: &str) -> bool {
-    match path
-        .split('[')
-        .next()
-        .and_then(|field| field.split_once('.'))
-    {
+    if let Some((map, key)) = path.split_once('[') {
+        let key = key
+            .strip_prefix('\'')
+            .and_then(|key| key.strip_suffix("']"));
+        return matches!(map, "metadata.labels" | "metadata.annotations")
+            && key.is_some_and(|key| names::is_label_key(&key.to_lowercase()));
+    }
+    match path.split_once('.') {
         Some(("metadata", field)) => matches!(
             field,
             "name" | "namespace" | "uid" | "labels" | "annotations"
