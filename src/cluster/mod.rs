@@ -17,6 +17,7 @@ mod reading;
 mod resolver;
 mod resources;
 mod restarts;
+mod rights;
 mod tasks;
 mod watches;
 
@@ -79,6 +80,7 @@ pub struct Cluster {
     namespaces: namespaces::Labels,
     neighbours: neighbours::NeighbourCache,
     started: Timestamp,
+    missing_rights: watch::Sender<Vec<rights::Right>>,
     api_server: OnceLock<Option<String>>,
     watches: watch::Sender<watches::Watches>,
     leading: watch::Sender<bool>,
@@ -103,6 +105,7 @@ impl Cluster {
             namespaces: namespaces::Labels::default(),
             neighbours: neighbours::NeighbourCache::default(),
             started: Timestamp::now(),
+            missing_rights: watch::Sender::default(),
             api_server: OnceLock::new(),
             watches: watch::Sender::default(),
             leading: watch::Sender::new(false),
@@ -130,6 +133,7 @@ impl Cluster {
         self.spawn_as_leader("status", policies::status::write);
         self.spawn_as_leader("census", census::run);
         self.spawn_as_leader("claims", claims::run);
+        self.spawn_as_leader("rights", rights::check);
         if self.settings.companions.is_some() {
             self.spawn_as_leader("companions", companions::run);
         }

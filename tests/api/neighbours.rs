@@ -106,6 +106,54 @@ fn the_webhook_plan_and_render_take_the_same_facts() {
 }
 
 #[test]
+fn a_missing_right_denies_nothing_and_shows_in_the_status() {
+    let plane = support::ControlPlane::start(&[]);
+    plane.install_crds();
+    let role = "{apiVersion: rbac.authorization.k8s.io/v1, rules: [\
+        {apiGroups: [fitout.dev, coordination.k8s.io, apps, batch], resources: ['*'], verbs: ['*']}, \
+        {apiGroups: [''], resources: [namespaces, podtemplates], verbs: ['*']}]}";
+    plane
+        .create("", &object("ClusterRole", "bare", role))
+        .json();
+    plane
+        .create("default", &object("ServiceAccount", "bare", "{}"))
+        .json();
+    plane
+        .kubectl(&[
+            "create",
+            "clusterrolebinding",
+            "bare",
+            "--clusterrole=bare",
+            "--serviceaccount=default:bare",
+        ])
+        .ok();
+    let policy = support::commands::policy(
+        "platform",
+        "{defaults: {template: {spec: {priorityClassName: high}}}}",
+    );
+    plane.kubectl_with(&["apply", "-f", "-"], policy).ok();
+    let fitout = support::Fitout::in_cluster(&plane.kubeconfig_of("default", "bare"), &[]);
+    let answer = fitout
+        .webhook
+        .post(
+            "/mutate",
+            &support::review("default", &deployment("web"), None),
+        )
+        .json();
+    assert!(answer["response"]["patch"].is_string(), "{answer}");
+    eventually("the status", || {
+        let status = plane
+            .api
+            .get("/apis/fitout.dev/v1alpha1/clusterworkloadpolicies/platform")
+            .body;
+        status
+            .contains("it may not list limitranges, list resourcequotas")
+            .then_some(())
+            .ok_or(status)
+    });
+}
+
+#[test]
 #[ignore = "needs the corpus"]
 fn corpus_pods_that_a_namespace_admits_as_written_are_admitted_with_every_builder() {
     let site = LiveSite::start(&[]);

@@ -25,6 +25,7 @@ pub enum Obstacle {
     /// Images of this source must be signed, but its registry is never asked.
     UnlistedRegistry(String),
     Unchecked(Unanswered),
+    MissingRights(Vec<crate::cluster::rights::Right>),
 }
 
 impl Obstacle {
@@ -64,6 +65,10 @@ impl Obstacle {
         if let Some(Check::Unanswered(why)) = check {
             found.push(Obstacle::Unchecked(why.clone()));
         }
+        let missing = cluster.missing_rights.borrow();
+        if policy.has_defaults() && !missing.is_empty() {
+            found.push(Obstacle::MissingRights(missing.clone()));
+        }
         found
     }
 
@@ -76,12 +81,13 @@ impl Obstacle {
             Obstacle::DroppedFields(_) => "DroppedFields",
             Obstacle::MissingFlag { .. } | Obstacle::UnlistedRegistry(_) => "MissingFlag",
             Obstacle::Unchecked(_) => "Unchecked",
+            Obstacle::MissingRights(_) => "MissingRight",
         }
     }
 
     /// Whether the whole policy is in force all the same.
     pub fn leaves_ready(&self) -> bool {
-        matches!(self, Obstacle::Unchecked(_))
+        matches!(self, Obstacle::Unchecked(_) | Obstacle::MissingRights(_))
     }
 }
 
@@ -108,6 +114,16 @@ impl fmt::Display for Obstacle {
                 out,
                 "images.signatures passes no new image of {source} until its registry is among --registries"
             ),
+            Obstacle::MissingRights(rights) => {
+                let rights = rights
+                    .iter()
+                    .map(|(verb, _, resource)| format!("{verb} {resource}"));
+                write!(
+                    out,
+                    "in force, but defaults cannot be fitted to what fitout may not read or note; it may not {}",
+                    Vec::from_iter(rights).join(", ")
+                )
+            }
             Obstacle::Unchecked(why) => write!(out, "in force, but not checked: {why}"),
         }
     }
