@@ -67,7 +67,7 @@ const EDITS: [(&str, &[&str]); 12] = [
         &[
             "null",
             "[{name: own, emptyDir: {}}]",
-            "[{name: buffer, configMap: {name: c}}]",
+            "[{name: buffer, hostPath: {path: /usr/share/c}}]",
         ],
     ),
     (

@@ -160,7 +160,7 @@ fn an_authors_item_that_a_client_merged_onto_ours_is_untangled() {
         let own = with(
             &own,
             &format!("{POD} volumes"),
-            "[{name: buffer, configMap: {name: mine}}]",
+            "[{name: buffer, hostPath: {path: /mine}}]",
         );
         stage.kubectl(apply, &own);
         assert_eq!(stage.template(), stage.fresh(&own));

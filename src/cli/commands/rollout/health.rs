@@ -61,9 +61,10 @@ pub fn of(stored: &StoredWorkload) -> Health {
         return Health::Healthy;
     };
     let gave_up = |condition: &Json| condition.get("reason").text() == "ProgressDeadlineExceeded";
-    match status.get("conditions").items().iter().any(gave_up) {
-        true => Health::Failed(format!("its progress deadline has passed: {missing}")),
-        false => Health::Pending(missing),
+    if status.get("conditions").items().iter().any(gave_up) {
+        Health::Failed(format!("its progress deadline has passed: {missing}"))
+    } else {
+        Health::Pending(missing)
     }
 }
 
