@@ -47,9 +47,11 @@ impl SizedPod<'_> {
 
     /// The most that the pod needs at any one time; `None` if no container has an amount.
     pub fn total(self, bound: Bound, name: &str) -> Option<i128> {
-        if let Some(own) = stated(self.spec, bound, name) {
-            return Some(own);
-        }
+        stated(self.spec, bound, name).or_else(|| self.of_containers(bound, name))
+    }
+
+    /// As [`SizedPod::total`], but whatever the pod's own `resources` say.
+    pub fn of_containers(self, bound: Bound, name: &str) -> Option<i128> {
         let (mut running, mut peak) = (0_i128, None);
         for container in pod::containers(self.spec) {
             let Some(amount) = self.of_container(container.json, bound, name) else {

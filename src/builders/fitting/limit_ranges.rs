@@ -14,6 +14,16 @@ pub fn check(draft: &mut Draft, constraints: &Constraints) {
         constraints.sized(&pod),
         constraints.sized(draft.authors_pod()),
     );
+    if !constraints.ranges.is_empty() && !pod.get("resources").is_empty() {
+        for name in ["cpu", "memory"] {
+            if outgrows_own_resources(merged, name) && !outgrows_own_resources(authors, name) {
+                let reason = format!(
+                    "with a LimitRange's defaults the containers would pass the pod's own {name}"
+                );
+                blame_total(draft, name, &reason);
+            }
+        }
+    }
     for range in &constraints.ranges {
         for name in limit_range::resource_names(range) {
             match range.get("type").text() {
@@ -56,4 +66,16 @@ fn check_containers(draft: &mut Draft, merged: SizedPod, range: &Json, name: &st
             );
         }
     }
+}
+
+/// A pod's own `resources` are settled before a LimitRange gives its containers their defaults.
+fn outgrows_own_resources(pod: SizedPod, name: &str) -> bool {
+    let limit = stated(pod.spec, Bound::Limit, name);
+    let request = SizedPod { ranges: &[], ..pod }
+        .total(Bound::Request, name)
+        .or(limit);
+    let mut limits = pod::containers(pod.spec)
+        .map(|container| pod.of_container(container.json, Bound::Limit, name));
+    request.is_some() && pod.of_containers(Bound::Request, name) > request
+        || limit.is_some() && limits.any(|own| own > limit)
 }

@@ -167,6 +167,20 @@ fn what_a_limit_range_would_refuse_stands_back() {
 }
 
 #[test]
+fn a_limit_ranges_defaults_for_a_sidecar_must_fit_the_pods_own_resources() {
+    let defaulting = namespace(
+        "{}",
+        &["{spec: {limits: [{type: Container, default: {memory: 64Mi}}]}}"],
+    );
+    assert_stands_back(
+        SIDECAR,
+        &pod("resources: {requests: {memory: 100Mi}}"),
+        &defaulting,
+        "would pass the pod's own memory",
+    );
+}
+
+#[test]
 fn an_injected_container_meets_the_namespaces_level_or_stands_back() {
     let level = |level| {
         namespace(
