@@ -19,10 +19,11 @@ replicas: 2
 #         security: {}
 policies: {}
 
+# Custom kinds that fitout may list, such as rollouts.argoproj.io, so that they count as waiting or violating. A
+# policy binds a custom kind with or without this.
+customResources: []
+
 webhook:
-  # Deployments and StatefulSets are always registered. Add any of DaemonSet, CronJob and Job, and list them in a
-  # policy's match.kinds too.
-  extraKinds: []
   # Beside kube-system and the release's own namespace, which are always excluded.
   excludedNamespaces: []
   # Ignore admits workloads without defaults or rules while no replica answers.

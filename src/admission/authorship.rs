@@ -231,7 +231,8 @@ impl Claims for Evidence<'_> {
 /// Whether two trees are equal but for groups of optional fields that one has empty and the other lacks.
 fn same_meaning(a: &Json, b: &Json) -> bool {
     fn is_hollow((field, value): &(Text, Json)) -> bool {
-        shape::is_optional_group(field)
+        // The API server does not even these out in a custom kind.
+        (shape::is_optional_group(field) || matches!(field.as_str(), METADATA | "annotations"))
             && value.is_object()
             && value.members().iter().all(is_hollow)
     }

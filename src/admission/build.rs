@@ -8,7 +8,7 @@ use crate::engine::record::Addition;
 use crate::json::Json;
 use crate::k8s::pod;
 use crate::model::neighbours::Constraints;
-use crate::model::path::TEMPLATE;
+use crate::model::path::{InContainer, TEMPLATE};
 use crate::model::{Effect, KeyPath, PolicyId};
 use crate::policy::{Policy, PolicySet};
 
@@ -50,6 +50,12 @@ impl Build<'_> {
             .copied()
             .filter(|policy| policy.is_enforced())
             .collect();
+        // The record of a new workload is its author's word, which brings nothing into a policy's container.
+        if !kept.is_empty() && self.versions.iter().all(|one| std::ptr::eq(*one, earlier)) {
+            let injected = super::mutate::injected_names(&enforced);
+            let is_injected = |place: InContainer| injected.contains(place.name);
+            kept.retain(|addition| !addition.path.container().is_some_and(is_injected));
+        }
         self.run(&enforced, &kept, blueprint)
     }
 

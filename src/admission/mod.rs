@@ -4,6 +4,7 @@ mod authorship;
 mod build;
 mod claims;
 mod forecast;
+mod injected;
 mod kept;
 mod mutate;
 mod requested;
@@ -13,7 +14,7 @@ pub mod wire;
 
 pub use mutate::{mutate, restarting_policy};
 
-use crate::json::Text;
+use crate::json::{Json, Text};
 use crate::model::Workload;
 use crate::model::facts::{FactSource, Facts, Needs};
 use crate::policy::PolicySet;
@@ -62,6 +63,15 @@ impl<'a> Request<'a> {
             ..Request::create(namespace, stored)
         }
     }
+
+    /// Whether Kubernetes itself is making this from a stored workload, which was judged in its place. The leader's
+    /// webhooks are not even called for such a request, but one that was registered by hand may be.
+    fn is_from_controller(&self) -> bool {
+        let controllers = self.object.kind.controllers();
+        let user = self.user.filter(|_| !controllers.is_empty());
+        user.and_then(|user| user.parse::<Json>().ok())
+            .is_some_and(|user| controllers.contains(&user.get("username").text()))
+    }
 }
 
 impl Phase {
@@ -71,6 +81,11 @@ impl Phase {
             Phase::Mutate => "mutate",
             Phase::Validate => "validate",
         }
+    }
+
+    /// The name of the chart's own entry in its webhook configuration.
+    pub fn webhook_name(self) -> String {
+        format!("{}.fitout.dev", self.name())
     }
 
     pub fn verdict(self, request: &Request, policies: &PolicySet, facts: &Facts) -> Verdict {

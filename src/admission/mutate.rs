@@ -13,7 +13,8 @@ use crate::json::{Json, Text};
 use crate::model::facts::Facts;
 use crate::model::path::{METADATA, TEMPLATE};
 use crate::model::{
-    Kind, PolicyId, Tolerance, Violation, ViolationId, Warning, Workload, is_claim_volume, owners,
+    KeyPath, PolicyId, RuleId, Tolerance, Violation, ViolationId, Warning, Workload,
+    is_claim_volume,
 };
 use crate::policy::matching::Candidate;
 use crate::policy::{Policy, PolicySet};
@@ -32,8 +33,8 @@ pub fn mutate(request: &Request, policies: &PolicySet, facts: &Facts) -> Verdict
 /// The editable of an admitted workload, had the policies in Warn mode been enforced.
 pub(super) fn foresee(request: &Request, policies: &PolicySet, facts: &Facts) -> Option<Json> {
     let manifest = Manifest::new(&request.object, &request.field_manager);
-    let mutation = Mutation::new(request, &manifest, policies, facts)
-        .filter(|mutation| !mutation.is_fixed())?;
+    let mutation =
+        Mutation::new(request, &manifest, policies, facts).filter(|_| !is_fixed(request))?;
     // The record of a new workload was written a moment ago, and shows no restore.
     let lock = mutation
         .evident_lock(&request.object)
@@ -43,6 +44,43 @@ pub(super) fn foresee(request: &Request, policies: &PolicySet, facts: &Facts) ->
             .under_lock(lock, |build| build.as_if_enforced(&mutation.matching))
             .editable,
     )
+}
+
+/// Whether the template is never built again. A change could trap such a workload (promise 7).
+pub(super) fn is_fixed(request: &Request) -> bool {
+    let object = &request.object;
+    request.old.is_some() && (object.is_being_deleted() || object.kind.has_fixed_template())
+}
+
+/// The pod spec that the enforced policies would give a workload with no controller, and none of their containers.
+pub(super) fn build_anew(workload: &Workload, policies: &PolicySet, facts: &Facts) -> Json {
+    let mut parts = SplitWorkload::stored(workload);
+    let uncontrolled = Candidate::new(workload, &parts.author).uncontrolled();
+    let names = injected_names(&policies.defaulting(uncontrolled, facts));
+    parts.disown_containers(&names);
+    parts.author.entry(METADATA).remove("ownerReferences");
+    let request = Request::create(facts.namespace, workload.with_editable(&parts.author));
+    let manifest = Manifest::new(&request.object, "");
+    let Some(mutation) = Mutation::new(&request, &manifest, policies, facts) else {
+        return Json::Null;
+    };
+    let built = mutation.build(&mut Verdict::default());
+    built.editable.at(&[TEMPLATE, "spec"]).clone()
+}
+
+/// The containers that the enforced ones among these policies add.
+pub(super) fn injected_names(matching: &[&Policy]) -> Vec<Text> {
+    let mut names = Vec::new();
+    for policy in matching.iter().filter(|policy| policy.is_enforced()) {
+        names.extend_from_slice(&policy.injected);
+        names.extend(
+            policy
+                .blueprint
+                .iter()
+                .flat_map(|blueprint| blueprint.container_names()),
+        );
+    }
+    names
 }
 
 /// The enforced policy whose `restartOnChange` is for a stored workload.
@@ -83,17 +121,16 @@ impl<'a> Mutation<'a> {
         facts: &'a Facts<'a>,
     ) -> Option<Self> {
         let object = &request.object;
-        // A CronJob's template already has its defaults.
-        let is_scheduled = object.kind == Kind::JOB
-            && owners::is_controlled_by_cron_job(object.owner_references());
-        if is_scheduled || !object.has_sound_shape() {
+        let is_stored_pod = object.kind.is_pod() && request.old.is_some();
+        if is_stored_pod || request.is_from_controller() || !object.has_sound_shape() {
             return None;
         }
         let stored = request.old.as_ref().map(SplitWorkload::stored);
         let incoming =
             SplitWorkload::incoming(object, manifest, request.old.as_ref().zip(stored.as_ref()));
         let matching = policies.defaulting(Candidate::new(object, &incoming.author), facts);
-        if object.has_controller() && matching.is_empty() && stored.is_none() {
+        let may_be_a_copy = object.has_controller() || !object.kind.controllers().is_empty();
+        if may_be_a_copy && matching.is_empty() && stored.is_none() {
             return None;
         }
         let mut mutation = Mutation {
@@ -123,16 +160,7 @@ impl<'a> Mutation<'a> {
         {
             return;
         }
-        let mut names: Vec<Text> = Vec::new();
-        for policy in self.matching.iter().filter(|policy| policy.is_enforced()) {
-            names.extend_from_slice(&policy.injected);
-            names.extend(
-                policy
-                    .blueprint
-                    .iter()
-                    .flat_map(|blueprint| blueprint.container_names()),
-            );
-        }
+        let mut names = injected_names(&self.matching);
         match &mut self.stored {
             Some(stored) if stored.is_unreadable() => stored.disown_containers(&names),
             Some(stored) => names.retain(|name| !stored.declares_container(name)),
@@ -163,9 +191,9 @@ impl<'a> Mutation<'a> {
             .as_ref()
             .filter(|stored| stored.has_same_template(&self.incoming));
         let mut admitted = match unchanged {
-            Some(stored) if self.is_fixed() => self.keep(stored),
+            Some(stored) if is_fixed(self.request) => self.keep(stored),
             None if let Some(stored) = &self.stored
-                && self.is_fixed() =>
+                && is_fixed(self.request) =>
             {
                 self.carry_over(stored)
             }
@@ -182,12 +210,6 @@ impl<'a> Mutation<'a> {
             verdict.admitted = Some(admitted);
         }
         verdict
-    }
-
-    /// Whether the template is never built again. A change could trap such a workload (promise 7).
-    fn is_fixed(&self) -> bool {
-        let object = &self.request.object;
-        self.stored.is_some() && (object.is_being_deleted() || object.kind.has_fixed_template())
     }
 
     pub fn candidate(&self) -> Candidate<'_> {
@@ -250,9 +272,23 @@ impl<'a> Mutation<'a> {
             .iter()
             .map(|(key, value)| key.len() + value.text().len())
             .sum();
-        if bytes > ANNOTATION_BYTES {
-            verdict.warnings.insert(0, Warning::AnnotationsTooLarge);
-            return self.incoming.editable.clone();
+        // To store the workload without its defaults would let an author shed them by padding it (promise 9).
+        if bytes > ANNOTATION_BYTES
+            && let Some(policy) = self.matching.iter().find(|policy| policy.is_enforced())
+        {
+            let advice = format!(
+                "with what policy {} adds, these are {} bytes over the limit of 256 KiB; shorten them",
+                policy.id,
+                bytes - ANNOTATION_BYTES
+            );
+            let field = KeyPath::new(&[TEMPLATE, METADATA, "annotations"]);
+            verdict.violations.push(Violation::new(
+                field.field(self.request.object.kind),
+                policy.id.clone(),
+                RuleId::UNBUILDABLE,
+                Json::Null,
+                advice,
+            ));
         }
         editable
     }

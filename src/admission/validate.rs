@@ -5,22 +5,29 @@ use std::cell::{LazyCell, OnceCell};
 use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 
-use super::{Request, Verdict, authors_part};
+use super::{Request, Verdict, authors_part, injected, mutate};
 use crate::engine::record;
 use crate::json::{Json, Text};
+use crate::k8s::pod::{self, Container};
 use crate::model::facts::Facts;
 use crate::model::{
-    KeyPath, Kind, PolicyId, Tolerance, Violation, ViolationId, Warning, Workload, owners,
+    KeyPath, PolicyId, RuleId, Tolerance, Violation, ViolationId, Warning, Workload,
 };
 use crate::policy::matching::{Applicability, Candidate};
 use crate::policy::{Policy, PolicySet};
-use crate::rules::{Exemption, Finding};
+use crate::rules::{Exemption, Finding, Provenance, RuleScope};
 
 /// How many of one policy's violations are listed, of the denied and of the tolerated. The rest are counted.
 const LISTED: usize = 100;
 
 pub fn validate(request: &Request, policies: &PolicySet, facts: &Facts) -> Verdict {
-    let current = Judged::new(&request.object, policies, facts);
+    if request.is_from_controller() {
+        return Verdict::default();
+    }
+    let current = Judged {
+        trust: Trust::of(request),
+        ..Judged::new(&request.object, policies, facts)
+    };
     let former = LazyCell::new(|| {
         request
             .old
@@ -31,16 +38,12 @@ pub fn validate(request: &Request, policies: &PolicySet, facts: &Facts) -> Verdi
     let foreseen = LazyCell::new(|| {
         (*foreseen).as_ref().map(|workload| Judged {
             as_if_enforced: true,
+            trust: Trust::Built,
             ..Judged::new(workload, policies, facts)
         })
     });
-    let is_scheduled = is_scheduled_job(request);
     let mut verdict = Verdict::default();
     for policy in current.ruling() {
-        // It was judged in its CronJob, and a denial now would reach nobody.
-        if is_scheduled && policy.matching.kinds().contains(&Kind::CRON_JOB) {
-            continue;
-        }
         verdict.policies.push(policy.id.clone());
         if !policy.is_enforced() {
             // Warn predicts Enforce, under which the policy's defaults would be there too.
@@ -79,37 +82,41 @@ pub fn validate(request: &Request, policies: &PolicySet, facts: &Facts) -> Verdi
     verdict
 }
 
-/// Whether the CronJob controller is behind this Job. Anyone can write an owner reference, so the user counts too.
-fn is_scheduled_job(request: &Request) -> bool {
-    const CONTROLLERS: [&str; 2] = [
-        "system:serviceaccount:kube-system:cronjob-controller",
-        "system:kube-controller-manager",
-    ];
+/// How far the record is believed when it says that a container is a policy's.
+#[derive(Clone, Copy)]
+enum Trust<'a> {
+    /// `/mutate` has just written the record, or kept the stored template with it, if a policy has defaults.
+    Built,
+    /// `/mutate` let the template pass, so the record holds only for what is still as in this stored pod spec.
+    Unchanged(&'a Json),
+    /// Every container that could be a look-alike is reported, so that an update may keep any of them as it is.
+    None,
+}
 
-    request.object.kind == Kind::JOB
-        && owners::is_controlled_by_cron_job(request.object.owner_references())
-        && request
-            .user
-            .and_then(|user| user.parse::<Json>().ok())
-            .is_some_and(|user| {
-                CONTROLLERS.contains(&user.get("username").text())
-                    || user
-                        .get("groups")
-                        .items()
-                        .iter()
-                        .any(|group| group.text() == "system:masters")
-            })
+impl<'a> Trust<'a> {
+    fn of(request: &'a Request<'a>) -> Self {
+        match &request.old {
+            Some(old) if mutate::is_fixed(request) => Trust::Unchanged(old.pod()),
+            _ => Trust::Built,
+        }
+    }
 }
 
 /// One version of a workload, with the policies that apply to it.
 struct Judged<'a> {
     workload: &'a Workload<'a>,
+    policies: &'a PolicySet,
     facts: &'a Facts<'a>,
+    /// The author's part, or null if no policy could tell it from the whole.
+    author: Json,
+    trust: Trust<'a>,
     applicable: Vec<(&'a Policy, Applicability)>,
     /// Whether the workload has the defaults of the policies in Warn mode too.
     as_if_enforced: bool,
     /// The policy behind each of our additions, by the record.
     additions: OnceCell<HashMap<KeyPath, PolicyId>>,
+    /// The pod spec that the policies would build for it, whatever its record and its owners say.
+    built: OnceCell<Json>,
 }
 
 impl<'a> Judged<'a> {
@@ -123,19 +130,22 @@ impl<'a> Judged<'a> {
         let applicable = policies.applicable(Candidate::new(workload, &author), facts);
         Judged {
             workload,
+            policies,
             facts,
+            author,
+            trust: Trust::None,
             applicable,
             as_if_enforced: false,
             additions: OnceCell::new(),
+            built: OnceCell::new(),
         }
     }
 
     /// The policies that have rules for the workload.
     fn ruling(&self) -> impl Iterator<Item = &'a Policy> {
-        let ruling = self
-            .applicable
-            .iter()
-            .filter(|(policy, applies)| applies.rules.is_ok() && !policy.rules.is_empty());
+        let ruling = self.applicable.iter().filter(|(policy, applies)| {
+            applies.rules.is_ok() && policy.rules.has_any(applies.rule_scope)
+        });
         ruling.map(|(policy, _)| *policy)
     }
 
@@ -155,28 +165,68 @@ impl<'a> Judged<'a> {
         Some(
             request
                 .object
-                .with_editable(&super::mutate::foresee(request, policies, self.facts)?),
+                .with_editable(&mutate::foresee(request, policies, self.facts)?),
         )
     }
 
     /// Gives `sink` all that is wrong by one policy's rules, exceptions aside.
     fn check(&self, policy: &Policy, sink: &mut dyn FnMut(&Finding)) {
-        let is_injected = |name: &str| {
-            let adds = |other: &&Policy| other.is_enforced() || self.as_if_enforced;
+        let mut applicable = self.applicable.iter();
+        let scope = applicable
+            .find(|(other, _)| other.id == policy.id)
+            .map_or(RuleScope::All, |(_, applies)| applies.rule_scope);
+        let provenance = |container: Container| self.provenance(container, policy);
+        policy
+            .rules
+            .check(self.workload, self.facts, scope, &provenance, sink);
+    }
+
+    /// Whose a container is whose name `reserver` reserves.
+    fn provenance(&self, container: Container, reserver: &Policy) -> Provenance {
+        let name = container.name();
+        let is_added_by = |defaulting: Vec<&Policy>| {
             // A namespaced policy cannot free a name that a cluster policy reserves.
-            let mut adders = self
-                .defaulting()
-                .filter(adds)
-                .filter(|other| other.rank() <= policy.rank());
+            let mut adders = defaulting.into_iter().filter(|other| {
+                (other.is_enforced() || self.as_if_enforced) && other.rank() <= reserver.rank()
+            });
             let has_name = |names: &[Text]| names.iter().any(|own| own == name);
             adders.clone().any(|other| has_name(&other.injected))
                 || adders
                     .find_map(|other| other.blueprint.as_ref())
                     .is_some_and(|built| has_name(&built.container_names()))
         };
-        policy
-            .rules
-            .check(self.workload, self.facts, &is_injected, sink);
+        if is_added_by(self.defaulting().collect()) {
+            if self.is_vouched_for(container) {
+                return Provenance::Policy;
+            }
+        } else {
+            let uncontrolled = Candidate::new(self.workload, &self.author).uncontrolled();
+            if !is_added_by(self.policies.defaulting(uncontrolled, self.facts)) {
+                return Provenance::Author;
+            }
+        }
+        let build = || mutate::build_anew(self.workload, self.policies, self.facts);
+        if !matches!(self.trust, Trust::None)
+            && injected::is_as_built(container, self.workload.kind, self.built.get_or_init(build))
+        {
+            Provenance::Policy
+        } else {
+            Provenance::LookAlike
+        }
+    }
+
+    /// Whether the record names a container that a policy has defaults for, and can be believed.
+    fn is_vouched_for(&self, container: Container) -> bool {
+        let is_believed = match self.trust {
+            Trust::Built => true,
+            Trust::Unchanged(stored) => pod::container(stored, container.name())
+                .is_some_and(|stored| stored.json == container.json),
+            Trust::None => false,
+        };
+        is_believed
+            && self
+                .additions()
+                .contains_key(&KeyPath::in_container(container, &[]))
     }
 
     /// One policy's violations: those for which `passes` is false, and then the others.
@@ -227,7 +277,10 @@ impl<'a> Judged<'a> {
         if let Exemption::Expired(end) = exemption {
             let _infallible = write!(advice, ", whose exception expired at {end}");
         }
-        let _infallible = match self.added_by(&path) {
+        let _infallible = match self
+            .added_by(&path)
+            .filter(|_| *rule != RuleId::RESERVED_NAMES)
+        {
             Some(source) => write!(
                 advice,
                 "; it comes from the defaults of policy {source}, so change those"
@@ -243,15 +296,18 @@ impl<'a> Judged<'a> {
         )
     }
 
-    fn added_by(&self, path: &KeyPath) -> Option<&PolicyId> {
-        let additions = self.additions.get_or_init(|| {
+    fn additions(&self) -> &HashMap<KeyPath, PolicyId> {
+        self.additions.get_or_init(|| {
             let additions = record::additions(&self.workload.editable());
             additions
                 .into_iter()
                 .map(|addition| (addition.path, addition.policy))
                 .collect()
-        });
-        (1..=path.len()).find_map(|length| additions.get(&path[..length]))
+        })
+    }
+
+    fn added_by(&self, path: &KeyPath) -> Option<&PolicyId> {
+        (1..=path.len()).find_map(|length| self.additions().get(&path[..length]))
     }
 }
 

@@ -25,6 +25,8 @@ pub enum Exclusion {
     BeingDeleted,
     /// Its owner, a workload too, is assessed in its place.
     MadeByWorkload,
+    /// It refers to the template of another workload, which is assessed in its place.
+    NoTemplate,
     /// The API server does not send it to the webhook.
     OutOfReach,
 }
@@ -34,8 +36,10 @@ impl Exclusion {
     pub fn evident_in(workload: &Workload) -> Option<Exclusion> {
         if workload.is_being_deleted() {
             Some(Exclusion::BeingDeleted)
-        } else if owners::is_controlled_by_cron_job(workload.owner_references()) {
+        } else if owners::claim_a_maker(workload.kind, workload.owner_references()) {
             Some(Exclusion::MadeByWorkload)
+        } else if !workload.has_template() {
+            Some(Exclusion::NoTemplate)
         } else {
             None
         }
@@ -125,7 +129,9 @@ impl Assessment {
         let mut afterwards = None;
         if let Some(waiting) = &defaults.waiting {
             request.object = stored.with_editable(waiting);
-            restore_api_defaults(&mut request.object, stored);
+            if !stored.kind.is_custom() {
+                restore_api_defaults(&mut request.object, stored);
+            }
             afterwards = Some(admission::validate(&request, policies, facts));
             let restarting = admission::restarting_policy(stored, policies, facts)
                 .filter(|_| facts.surroundings().tracks_content);

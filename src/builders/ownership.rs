@@ -42,7 +42,11 @@ impl Ownership {
         let owner = origin.owner_reference().filter(|_| self.delete_with_policy);
         let owner = owner.map(|owner| object! {"ownerReferences" => array![owner]});
         Ok(Box::new(move |draft| {
-            draft.want_metadata(&label);
+            if draft.workload().kind.is_pod() {
+                draft.want_template(&object! {"metadata" => &label});
+            } else {
+                draft.want_metadata(&label);
+            }
             let controlled = draft
                 .owner_references()
                 .items()

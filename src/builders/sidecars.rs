@@ -134,7 +134,7 @@ impl Injected {
                 .collect();
             draft.want_pod(&volumes);
             let windows = pod::is_windows(draft.pod());
-            for (list, container) in if draft.workload().kind.runs_to_completion() {
+            for (list, container) in if draft.workload().runs_to_completion() {
                 &for_jobs
             } else {
                 &usual

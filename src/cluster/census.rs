@@ -1,12 +1,11 @@
 //! Counting the workloads that are waiting or in violation, since a GitOps user never sees a warning.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use super::tasks::code;
+use super::tasks::{code, describe};
 use super::{Census, Cluster, Pager, Query};
 use crate::assess::{Assessment, Exclusion, Reach};
 use crate::model::facts::Facts;
@@ -24,18 +23,18 @@ const SETTLE: Duration = Duration::from_secs(1);
 pub async fn run(cluster: Arc<Cluster>) -> Result<()> {
     let mut policies = cluster.policies.subscribe();
     loop {
-        let kinds: BTreeSet<Kind> = policies
-            .borrow_and_update()
-            .iter()
-            .flat_map(|policy| policy.matching.kinds())
-            .copied()
-            .collect();
+        let kinds = policies.borrow_and_update().kinds();
         let (started, mut census) = (Instant::now(), Census::new());
         let reach = read_reach(&cluster).await?;
         for kind in kinds {
-            count(&cluster, &reach, kind, &mut census)
-                .await
-                .with_context(|| format!("counting {}", kind.plural()))?;
+            match count(&cluster, &reach, kind, &mut census).await {
+                // The chart cannot know which custom kinds to give us the right to list.
+                Err(error) if kind.is_custom() => {
+                    let (kind, error) = (kind.listed_name(), describe(&error));
+                    tracing::warn!(kind, error, "the counts leave a custom kind out");
+                }
+                counted => counted.with_context(|| format!("counting {}", kind.plural()))?,
+            }
         }
         cluster.census.send_replace(Some(census));
         let pause = (started.elapsed() * IDLE_FACTOR).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
@@ -58,7 +57,12 @@ async fn read_reach(cluster: &Cluster) -> Result<Reach> {
 }
 
 async fn count(cluster: &Cluster, reach: &Reach, kind: Kind, census: &mut Census) -> Result<()> {
-    let query = Query::of(kind.collection(None)).keep_each(&[], &["metadata", "spec"]);
+    let Some(kind) = super::served(&cluster.client, kind).await? else {
+        return Ok(());
+    };
+    let template_root = kind.template_keys().first().unwrap_or(&"spec");
+    let query =
+        Query::of(kind.collection(None)).keep_each(&[], &["metadata", "spec", template_root]);
     let mut pager = Pager::new(&cluster.client, query);
     while let Some(object) = pager.next().await? {
         if let Ok(object) = object.complete() {

@@ -5,6 +5,7 @@ pub mod certificates;
 mod claims;
 mod companions;
 pub mod crds;
+mod discovery;
 mod facts;
 mod images;
 pub mod issuing;
@@ -14,6 +15,7 @@ mod namespaces;
 pub mod neighbours;
 mod policies;
 mod reading;
+mod registration;
 mod resolver;
 mod resources;
 mod restarts;
@@ -31,6 +33,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::model::PolicyKey;
+pub use discovery::served;
 pub use facts::api_server_address;
 pub use images::{ImageSource, WithImages};
 pub use live_policies::LivePolicies;
@@ -76,6 +79,8 @@ pub struct Cluster {
     pub census: watch::Sender<Option<Census>>,
     /// `Some` with `--restart-on-change`.
     contents: Option<restarts::Contents>,
+    /// `None` until this replica leads and has looked at the webhook configurations.
+    registered: watch::Sender<Option<registration::Registered>>,
     stored_policies: policies::Store,
     namespaces: namespaces::Labels,
     neighbours: neighbours::NeighbourCache,
@@ -102,6 +107,7 @@ impl Cluster {
             policies,
             census: watch::Sender::default(),
             contents: settings.restart_on_change.then(restarts::Contents::default),
+            registered: watch::Sender::default(),
             namespaces: namespaces::Labels::default(),
             neighbours: neighbours::NeighbourCache::default(),
             started: Timestamp::now(),
@@ -130,6 +136,7 @@ impl Cluster {
         self.spawn("certificates", move |cluster| {
             certificates::keep(cluster, present.clone())
         });
+        self.spawn_as_leader("registration", registration::keep);
         self.spawn_as_leader("status", policies::status::write);
         self.spawn_as_leader("census", census::run);
         self.spawn_as_leader("claims", claims::run);

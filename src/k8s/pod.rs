@@ -7,22 +7,31 @@ use crate::json::Json;
 pub enum ContainerList {
     Init,
     Regular,
+    /// What `kubectl debug` adds to a running Pod.
+    Ephemeral,
 }
 
 impl ContainerList {
-    /// Every list, in the order in which its containers start.
+    /// Every list of a pod template, in the order in which its containers start.
     pub const ALL: [ContainerList; 2] = [ContainerList::Init, ContainerList::Regular];
+    /// Every list that a running Pod can have.
+    pub const OF_POD: [ContainerList; 3] = [
+        ContainerList::Init,
+        ContainerList::Regular,
+        ContainerList::Ephemeral,
+    ];
 
     /// The list's field in the pod spec.
     pub const fn field(self) -> &'static str {
         match self {
             ContainerList::Init => "initContainers",
             ContainerList::Regular => "containers",
+            ContainerList::Ephemeral => "ephemeralContainers",
         }
     }
 
     pub fn of(field: &str) -> Option<ContainerList> {
-        ContainerList::ALL
+        ContainerList::OF_POD
             .into_iter()
             .find(|list| list.field() == field)
     }
@@ -73,14 +82,14 @@ impl<'a> Container<'a> {
     }
 }
 
-/// The one walk over a pod's containers: the init containers and then the regular ones.
+/// The one walk over a pod's containers: the init containers, the regular ones, and then the ephemeral ones.
 pub fn containers(pod: &Json) -> impl Iterator<Item = Container<'_>> + Clone {
-    ContainerList::ALL
+    ContainerList::OF_POD
         .into_iter()
         .flat_map(move |list| list.containers(pod))
 }
 
-/// The init container or regular one of this name.
+/// The container of this name, in any list.
 pub fn container<'a>(pod: &'a Json, name: &str) -> Option<Container<'a>> {
     containers(pod).find(|container| container.name() == name)
 }

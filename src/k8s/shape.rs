@@ -38,8 +38,13 @@ impl List {
         match field {
             // The author may refer to our variables, and rely on our native sidecars having started.
             "env" | "initContainers" => list(Identity::Field("name"), true, false),
-            "containers" | "volumes" | "imagePullSecrets" | "schedulingGates"
-            | "resourceClaims" | "claims" => list(Identity::Field("name"), false, false),
+            "containers"
+            | "volumes"
+            | "imagePullSecrets"
+            | "schedulingGates"
+            | "resourceClaims"
+            | "claims"
+            | "ephemeralContainers" => list(Identity::Field("name"), false, false),
             "volumeMounts" => list(Identity::MountPath, false, false),
             "volumeDevices" => list(Identity::Field("devicePath"), false, false),
             "ports" => list(Identity::Port, false, false),

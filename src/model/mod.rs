@@ -15,7 +15,7 @@ mod warning;
 mod workload;
 
 pub use image::{ImageRef, ImageUser, NoAnswer, Signature};
-pub use kind::Kind;
+pub use kind::{Kind, group_of};
 pub use origin::Origin;
 pub use path::KeyPath;
 pub use policy_id::{PolicyId, PolicyKey};

@@ -1,6 +1,6 @@
 //! What a workload's owner references say. Anyone who writes the workload can write them.
 
-use super::Origin;
+use super::{Kind, Origin};
 use crate::json::Json;
 
 /// Whether an owner reference, or any other object with an `apiVersion`, is of fitout's API group.
@@ -16,6 +16,9 @@ pub fn foreign_controller(owners: &Json) -> Option<&Json> {
         .find(|owner| owner.get("controller").is_true() && !is_policy(owner))
 }
 
-pub fn is_controlled_by_cron_job(owners: &Json) -> bool {
-    foreign_controller(owners).is_some_and(|owner| owner.get("kind").text() == "CronJob")
+/// Whether the owner references claim that Kubernetes made this object from another workload.
+pub fn claim_a_maker(kind: Kind, owners: &Json) -> bool {
+    foreign_controller(owners)
+        .and_then(Kind::of)
+        .is_some_and(|owner| kind.is_made_by(owner))
 }

@@ -33,7 +33,8 @@ pub enum Warning {
     NotSkippable {
         policy: PolicyId,
     },
-    AnnotationsTooLarge,
+    /// A custom kind has containers, and no policy names it.
+    KindNotNamed(Kind),
     NoTemplate(Kind),
 }
 
@@ -94,7 +95,7 @@ impl Warning {
             Warning::Waiting
             | Warning::ForecastRest { .. }
             | Warning::EditsDropped { .. }
-            | Warning::AnnotationsTooLarge => None,
+            | Warning::KindNotNamed(_) => None,
         }
     }
 }
@@ -183,8 +184,10 @@ impl fmt::Display for Warning {
                     annotations::field(annotations::SKIP)
                 )
             }
-            Warning::AnnotationsTooLarge => out.write_str(
-                "no defaults were made: the pod template's annotations would pass 256 KiB",
+            Warning::KindNotNamed(kind) => write!(
+                out,
+                "no policy was applied, since none lists {} in match.kinds",
+                kind.listed_name()
             ),
             Warning::NoTemplate(kind) => write!(
                 out,

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use super::path::{METADATA, TEMPLATE};
 use super::{Kind, owners};
 use crate::json::Json;
+use crate::k8s::pod::ContainerList;
 use crate::object;
 
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
@@ -127,6 +128,24 @@ impl Workload<'_> {
         self.template().get("spec")
     }
 
+    /// A patch may have none, and so may a custom kind that refers to another workload's.
+    pub fn has_template(&self) -> bool {
+        if self.kind.is_pod() {
+            self.pod().is_set()
+        } else {
+            self.template().is_set()
+        }
+    }
+
+    /// Whether its pods are meant to end.
+    pub fn runs_to_completion(&self) -> bool {
+        self.kind.runs_to_completion()
+            || matches!(
+                self.pod().get("restartPolicy").text(),
+                "Never" | "OnFailure"
+            )
+    }
+
     /// The same workload with another editable.
     #[must_use]
     pub fn with_editable(&self, editable: &Json) -> Self {
@@ -137,6 +156,14 @@ impl Workload<'_> {
 
     /// The part that admission may change; see [`super::path`].
     pub fn editable(&self) -> Json {
+        if self.kind.is_pod() {
+            // A Pod's labels are its template's, and are in the editable only once.
+            let marks = object! {"labels" => self.labels(), "annotations" => self.annotations()};
+            return object! {
+                TEMPLATE => object! {METADATA => marks, "spec" => self.pod()},
+                METADATA => object! {"ownerReferences" => self.owner_references()},
+            };
+        }
         let metadata =
             object! {"labels" => self.labels(), "ownerReferences" => self.owner_references()};
         object! {TEMPLATE => self.template(), METADATA => metadata}
@@ -158,8 +185,10 @@ impl Workload<'_> {
             ]
             .into_iter()
             .all(is_object)
-            && ["containers", "initContainers", "volumes"]
+            && ContainerList::OF_POD
+                .map(ContainerList::field)
                 .into_iter()
+                .chain(["volumes"])
                 .all(|list| is_list(pod.get(list)))
     }
 
@@ -195,11 +224,20 @@ pub fn remove_annotations(metadata: &mut Json, keys: &[&str]) {
 
 /// Writes an editable back into the whole object that it came from.
 pub fn write_editable(kind: Kind, editable: &Json, object: &mut Json) {
-    *object.entry_at(kind.template_keys()) = editable.get(TEMPLATE).clone();
-    for field in ["labels", "ownerReferences"] {
-        let value = editable.get(METADATA).get(field);
+    let (template, own) = (editable.get(TEMPLATE), editable.get(METADATA));
+    let mut write = |field, metadata: &Json| {
+        let value = metadata.get(field);
         if value != object.get(METADATA).get(field) {
             object.entry(METADATA).set(field, value);
         }
+    };
+    write("ownerReferences", own);
+    if kind.is_pod() {
+        write("labels", template.get(METADATA));
+        write("annotations", template.get(METADATA));
+        object.set("spec", template.get("spec"));
+    } else {
+        write("labels", own);
+        *object.entry_at(kind.template_keys()) = template.clone();
     }
 }

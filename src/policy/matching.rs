@@ -6,21 +6,31 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Policy;
+use super::{Policy, kinds};
 use crate::json::Json;
 use crate::k8s::selector::Selector;
 use crate::k8s::{Invalid, require};
 use crate::model::annotations::{SKIP, USE};
 use crate::model::facts::Facts;
 use crate::model::path::{METADATA, TEMPLATE};
-use crate::model::{Kind, Workload};
+use crate::model::{Kind, Origin, Workload};
+use crate::rules::RuleScope;
 
 /// Which workloads a policy is for. All that is given must hold.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Match {
-    /// The kinds of workload. Omitted: Deployment and StatefulSet.
-    pub kinds: Option<Vec<Kind>>,
+    /// Deployment, StatefulSet, DaemonSet, CronJob, Job, ReplicaSet, ReplicationController or Pod; "*" for all of
+    /// these; or a custom kind as GROUP/KIND. Omitted: Deployment and StatefulSet, but every built-in kind for the
+    /// podSecurity and images rules.
+    #[serde(rename = "kinds")]
+    kind_names: Option<Vec<String>>,
+    /// Where a custom kind has its pod template, if not at spec.template. Such as
+    /// {example.com/Worker: spec.worker.template}.
+    template_paths: BTreeMap<String, String>,
+    /// The kinds that the names stand for, once the policy is compiled.
+    #[serde(skip)]
+    listed_kinds: Option<Vec<Kind>>,
     /// Selects by the labels of the workload's namespace.
     pub namespace_selector: Selector,
     /// Selects by the workload's own labels.
@@ -56,6 +66,8 @@ pub(super) struct Marks<'a> {
 pub struct Applicability {
     pub defaults: Result<(), Mismatch>,
     pub rules: Result<(), Mismatch>,
+    /// Which of the rules apply, if any do.
+    pub rule_scope: RuleScope,
 }
 
 impl<'a> Candidate<'a> {
@@ -76,6 +88,15 @@ impl<'a> Candidate<'a> {
         }
     }
 
+    /// The same candidate, as if it had no controller.
+    #[must_use]
+    pub fn uncontrolled(self) -> Self {
+        Candidate {
+            has_controller: false,
+            ..self
+        }
+    }
+
     /// What the author wrote, and what the workload has with our additions.
     pub(super) fn views(self) -> [Marks<'a>; 2] {
         let of = |labels, template: &'a Json| Marks {
@@ -83,12 +104,17 @@ impl<'a> Candidate<'a> {
             pod_annotations: template.at(&[METADATA, "annotations"]),
         };
         [
-            of(
-                self.author.at(&[METADATA, "labels"]),
-                self.author.get(TEMPLATE),
-            ),
+            of(self.authors_labels(), self.author.get(TEMPLATE)),
             of(self.workload.labels(), self.workload.template()),
         ]
+    }
+
+    fn authors_labels(self) -> &'a Json {
+        if self.workload.kind.is_pod() {
+            self.author.at(&[TEMPLATE, METADATA, "labels"])
+        } else {
+            self.author.at(&[METADATA, "labels"])
+        }
     }
 
     /// The policy names in [`USE`] or [`SKIP`], on the workload or on its pod template.
@@ -107,9 +133,7 @@ impl<'a> Candidate<'a> {
 
     /// Whether the authors of two versions wrote the same labels, and name the same policies.
     pub fn has_same_choices(self, other: Candidate) -> bool {
-        let [own, others] =
-            [self.author, other.author].map(|author| author.at(&[METADATA, "labels"]));
-        own == others
+        self.authors_labels() == other.authors_labels()
             && [USE, SKIP]
                 .iter()
                 .all(|list| self.names(list).eq(other.names(list)))
@@ -146,9 +170,12 @@ impl fmt::Display for Mismatch {
 }
 
 impl Match {
-    pub(super) fn check(&self) -> Result<(), Invalid> {
+    pub(super) fn compile(&mut self, origin: &Origin) -> Result<(), Invalid> {
+        let names = self.kind_names.as_deref();
+        let listed = kinds::compile(names.unwrap_or_default(), &self.template_paths, origin)?;
+        self.listed_kinds = names.map(|_| listed);
         require(
-            self.kinds.as_ref().is_none_or(|kinds| !kinds.is_empty()),
+            names.is_none_or(|names| !names.is_empty()),
             "kinds",
             "is empty; list a kind or leave it out",
         )?;
@@ -160,10 +187,14 @@ impl Match {
             .map_err(|fault| fault.under("selector"))
     }
 
+    /// The kinds that the defaults and all of the rules are for.
     pub fn kinds(&self) -> &[Kind] {
-        self.kinds
-            .as_deref()
-            .unwrap_or(&[Kind::DEPLOYMENT, Kind::STATEFUL_SET])
+        self.listed_kinds.as_deref().unwrap_or(&Kind::USUAL)
+    }
+
+    /// Whether the policy itself says where this custom kind has its template.
+    pub fn gives_template_path(&self, kind: Kind) -> bool {
+        self.template_paths.contains_key(&kind.listed_name())
     }
 
     /// Whether anything that a policy could add to a workload bears on this match.
@@ -186,6 +217,15 @@ impl Match {
 }
 
 impl Policy {
+    /// The kinds that any part of it is for.
+    pub fn kinds(&self) -> &[Kind] {
+        if self.matching.listed_kinds.is_none() && self.rules.has_any(RuleScope::EveryKind) {
+            &Kind::BUILT_IN
+        } else {
+            self.matching.kinds()
+        }
+    }
+
     /// The one answer to whether this policy applies to a workload in a namespace that it reaches.
     ///
     /// Defaults go by the author's part alone, or one pass would not settle them (promise 4). Rules apply if
@@ -195,9 +235,16 @@ impl Policy {
         let neither = |mismatch| Applicability {
             defaults: Err(mismatch),
             rules: Err(mismatch),
+            rule_scope: RuleScope::All,
         };
         let is_named = |annotation| candidate.names(annotation).any(|name| name == self.name());
-        if !terms.kinds().contains(&candidate.workload.kind) {
+        let is_among = |kinds: &[Kind]| {
+            kinds
+                .iter()
+                .any(|kind| kind.is_same_as(candidate.workload.kind))
+        };
+        let is_listed = is_among(terms.kinds());
+        if !is_listed && !is_among(self.kinds()) {
             return neither(Mismatch::Kind);
         }
         if terms.on_request && !is_named(USE) {
@@ -216,12 +263,20 @@ impl Policy {
         {
             return neither(Mismatch::NamespaceSelector);
         }
+        if !is_listed {
+            return Applicability {
+                defaults: Err(Mismatch::Kind),
+                rules: Ok(()),
+                rule_scope: RuleScope::EveryKind,
+            };
+        }
         if defaults.is_ok() && !terms.include_operator_owned && candidate.has_controller {
             defaults = Err(Mismatch::OperatorOwned);
         }
         Applicability {
             defaults,
             rules: Ok(()),
+            rule_scope: RuleScope::All,
         }
     }
 }

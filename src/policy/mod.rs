@@ -1,5 +1,6 @@
 //! Policies: their spec, compiled once, and matching.
 
+mod kinds;
 pub mod matching;
 mod own_rules;
 mod set;
@@ -162,7 +163,7 @@ impl Policy {
             blueprint,
         } = spec;
         let under = |setting: &'static str| move |fault: Invalid| fault.under(setting);
-        matching.check().map_err(under("match"))?;
+        matching.compile(&origin).map_err(under("match"))?;
         let blueprint = blueprint
             .compile(&origin)
             .map_err(|fault| fault.under("blueprint"))?;

@@ -11,7 +11,7 @@ use crate::k8s::Invalid;
 use crate::model::facts::{Facts, NoCluster};
 use crate::model::{Kind, RuleId, Workload};
 use crate::object;
-use crate::rules::{Exception, Finding, RuleSet};
+use crate::rules::{Exception, Finding, Provenance, RuleScope, RuleSet};
 
 pub(super) fn check(
     defaults: &Defaults,
@@ -59,7 +59,13 @@ pub(super) fn check(
     };
     // Nothing is lacking where there is no cluster.
     let _complete = Facts::decide(&NoCluster::at(Timestamp::UNIX_EPOCH), "", |facts| {
-        rules.check(&workload, facts, &|_| true, &mut note)
+        rules.check(
+            &workload,
+            facts,
+            RuleScope::All,
+            &|_| Provenance::Policy,
+            &mut note,
+        )
     });
     fault.map_or(Ok(()), Err)
 }

@@ -9,7 +9,7 @@ use crate::json::{Json, Text};
 use crate::k8s::selector::{Operator, Selector};
 use crate::model::annotations::USE;
 use crate::model::facts::Facts;
-use crate::model::{PolicyId, PolicyKey};
+use crate::model::{Kind, PolicyId, PolicyKey, group_of};
 
 /// Policies by a label that they require: key, then value.
 type ByLabel = HashMap<Text, HashMap<Text, Vec<usize>>>;
@@ -26,6 +26,8 @@ pub struct PolicySet {
     by_namespace_label: ByLabel,
     others: Vec<usize>,
     reads_marks: bool,
+    /// Each custom kind that a policy names, once, with the first template path that any gives for it.
+    custom_kinds: Vec<Kind>,
     /// The stored policies that are not in force, each with its fault.
     invalid: BTreeMap<PolicyKey, Invalid>,
 }
@@ -65,6 +67,17 @@ fn look_up(index: &ByLabel, labels: &Json, found: &mut Vec<usize>) {
     }
 }
 
+fn custom_kinds(policies: &[Arc<Policy>]) -> Vec<Kind> {
+    let mut named = Vec::new();
+    for policy in policies {
+        let custom = policy.kinds().iter().filter(|kind| kind.is_custom());
+        named.extend(custom.map(|&kind| (kind, policy.matching.gives_template_path(kind))));
+    }
+    named.sort_by_key(|(kind, gives_path)| (kind.group(), kind.name(), !gives_path));
+    named.dedup_by_key(|(kind, _)| (kind.group(), kind.name()));
+    named.into_iter().map(|(kind, _)| kind).collect()
+}
+
 impl PolicySet {
     /// Of two policies with one kind, namespace and name, the later counts.
     pub fn new(policies: impl IntoIterator<Item = Arc<Policy>>) -> PolicySet {
@@ -77,6 +90,7 @@ impl PolicySet {
             set.index(position, &policy);
             set.policies.push(policy);
         }
+        set.custom_kinds = custom_kinds(&set.policies);
         set
     }
 
@@ -106,6 +120,25 @@ impl PolicySet {
                 name: name.into(),
             });
         keys.find_map(|key| self.invalid.get(&key))
+    }
+
+    /// The kind of this group and name, if it is built in or a policy names it.
+    pub fn kind(&self, group: &str, name: &str) -> Option<Kind> {
+        let mut custom = self.custom_kinds.iter().copied();
+        Kind::find(group, name).or_else(|| custom.find(|kind| kind.is(group, name)))
+    }
+
+    /// The kind that a manifest or an owner reference names, if it is built in or a policy names it.
+    pub fn kind_of(&self, object: &Json) -> Option<Kind> {
+        self.kind(group_of(object)?, object.get("kind").text())
+    }
+
+    /// The kinds that any part of any policy is for, sorted.
+    pub fn kinds(&self) -> Vec<Kind> {
+        let mut kinds = Vec::from(Kind::BUILT_IN);
+        kinds.retain(|kind| self.iter().any(|policy| policy.kinds().contains(kind)));
+        kinds.extend(&self.custom_kinds);
+        kinds
     }
 
     /// Whether some policy selects by what another could add: labels or pod annotations.

@@ -24,7 +24,7 @@ use crate::rules::{Exception, Rules};
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Spec {
-    /// Which workloads the policy is for. Omitted: every Deployment and StatefulSet.
+    /// Which workloads the policy is for. Omitted: every one of the usual kinds; see kinds.
     #[serde(rename = "match")]
     pub matching: Match,
     /// Enforce (the default) acts. Warn adds, withdraws and denies nothing, and says what would happen.

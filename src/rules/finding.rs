@@ -2,7 +2,7 @@
 
 use std::fmt::Arguments;
 
-use super::Place;
+use super::{Place, Provenance};
 use crate::json::Json;
 use crate::k8s::pod::{self, Container};
 use crate::model::facts::Facts;
@@ -24,8 +24,8 @@ pub struct Inspection<'a> {
     pub facts: &'a Facts<'a>,
     pub template: &'a Place<'a>,
     pub pod: &'a Place<'a>,
-    /// Whether a policy adds the container of this name.
-    pub is_injected: &'a dyn Fn(&str) -> bool,
+    /// Says whose a container is. That can cost a whole build.
+    pub provenance: &'a dyn Fn(Container) -> Provenance,
 }
 
 /// Takes one rule's findings.

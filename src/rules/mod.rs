@@ -13,6 +13,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::k8s::Invalid;
+use crate::k8s::pod::Container;
 use crate::model::facts::Facts;
 use crate::model::path::TEMPLATE;
 use crate::model::{Origin, RuleId, Workload};
@@ -21,6 +22,21 @@ pub use finding::Finding;
 use finding::{Findings, Inspection};
 use place::Place;
 pub use pod_security::check_enforced_level;
+pub use reserved_names::Provenance;
+
+/// Which of a policy's rules apply to a workload.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum RuleScope {
+    All,
+    /// Those on what may run at all, which bind every built-in kind unless the policy lists kinds.
+    EveryKind,
+}
+
+impl RuleScope {
+    fn includes(self, rule: &RuleId) -> bool {
+        self == RuleScope::All || matches!(rule.group(), Some("podSecurity" | "images"))
+    }
+}
 
 /// What a workload must satisfy once its defaults are in.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -114,12 +130,17 @@ impl RuleSet {
         self.checks.is_empty()
     }
 
+    pub fn has_any(&self, scope: RuleScope) -> bool {
+        self.checks.iter().any(|(rule, _)| scope.includes(rule))
+    }
+
     /// Gives `sink` all that is wrong, exceptions aside.
     pub fn check(
         &self,
         workload: &Workload,
         facts: &Facts,
-        is_injected: &dyn Fn(&str) -> bool,
+        scope: RuleScope,
+        provenance: &dyn Fn(Container) -> Provenance,
         sink: &mut dyn FnMut(&Finding),
     ) {
         let template = &Place::root(&[TEMPLATE], workload.template());
@@ -128,9 +149,9 @@ impl RuleSet {
             facts,
             template,
             pod: &template.child("spec"),
-            is_injected,
+            provenance,
         };
-        for (rule, check) in &self.checks {
+        for (rule, check) in self.checks.iter().filter(|(rule, _)| scope.includes(rule)) {
             check(&inspection, &mut Findings { rule, sink });
         }
     }

@@ -58,6 +58,12 @@ impl<'a> Place<'a> {
         }
     }
 
+    /// The same place, with another value to tell its violation from others.
+    #[must_use]
+    pub fn standing_for(self, json: &'a Json) -> Self {
+        Place { json, ..self }
+    }
+
     pub fn each_item(&'a self) -> impl Iterator<Item = Self> {
         let items = self.json.items().iter().enumerate();
         items.map(move |(index, json)| Place {

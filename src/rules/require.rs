@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::{Findings, Inspection, Place, Rule, check_each};
 use crate::json::Json;
+use crate::k8s::pod::ContainerList;
 use crate::k8s::{Invalid, names, pod, require};
 use crate::model::path::{METADATA, TEMPLATE};
 
@@ -23,7 +24,7 @@ pub struct Require {
     pub requests: Vec<String>,
     /// Resources that every container, or else the pod's own resources field, must limit.
     pub limits: Vec<String>,
-    /// Probes that every container and native sidecar must have. Jobs and CronJobs need none.
+    /// Probes that every container and native sidecar must have. A pod that is meant to end, as a Job's is, needs none.
     pub probes: Vec<Probe>,
     /// Names of containers or init containers that must be present.
     pub containers: Vec<String>,
@@ -82,7 +83,9 @@ impl Require {
                 "require.containers",
                 &self.containers,
                 |name, inspection, report| {
-                    if pod::container(inspection.pod, name).is_none() {
+                    if pod::container(inspection.pod, name)
+                        .is_none_or(|found| found.list == ContainerList::Ephemeral)
+                    {
                         // The name stands in as the value, so that one missing container shelters no other.
                         let missing = Json::from(name);
                         let list = &Place::root(&[TEMPLATE, "spec", "containers"], &missing);
@@ -136,10 +139,11 @@ fn resource(lists: &[&str], name: &str, pod: &Place, report: &mut Findings) {
             .any(|list| holder.at(&["resources", list, name]).is_set())
     };
     if !has(pod) {
-        pod.for_containers(|container| {
-            if !has(container) {
+        pod.for_listed_containers(|place, container| {
+            // The API server refuses resources on an ephemeral container.
+            if container.list != ContainerList::Ephemeral && !has(place) {
                 report.require(
-                    &container.below(&["resources", lists[0], name]),
+                    &place.below(&["resources", lists[0], name]),
                     "a quantity",
                     "set one",
                 );
@@ -149,7 +153,7 @@ fn resource(lists: &[&str], name: &str, pod: &Place, report: &mut Findings) {
 }
 
 fn probe(probe: &Probe, inspection: &Inspection, report: &mut Findings) {
-    if inspection.workload.kind.runs_to_completion() {
+    if inspection.workload.runs_to_completion() {
         return;
     }
     let field = match probe {

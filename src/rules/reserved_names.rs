@@ -3,6 +3,16 @@
 use super::{Rule, check_each};
 use crate::k8s::{Invalid, names};
 
+/// Whose a container with a reserved name is.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Provenance {
+    /// No policy adds one of this name.
+    Author,
+    Policy,
+    /// A policy adds one of this name, and this is another.
+    LookAlike,
+}
+
 pub(super) fn compile(reserved: &[String]) -> Result<Vec<Rule>, Invalid> {
     check_each("", reserved, names::require_dns_label)?;
     let reserved = reserved.to_vec();
@@ -10,16 +20,23 @@ pub(super) fn compile(reserved: &[String]) -> Result<Vec<Rule>, Invalid> {
         "reservedContainerNames",
         !reserved.is_empty(),
         move |inspection, report| {
-            inspection.pod.for_containers(|container| {
+            inspection.pod.for_listed_containers(|place, container| {
                 let name = container.name();
-                if reserved.iter().any(|reserved| reserved == name)
-                    && !(inspection.is_injected)(name)
-                {
-                    report.add(
-                        &container.child("name"),
-                        format_args!("{name:?} is reserved"),
-                        "rename the container",
-                    );
+                if !reserved.iter().any(|reserved| reserved == name) {
+                    return;
+                }
+                let problem = format_args!("{name:?} is reserved");
+                match (inspection.provenance)(container) {
+                    Provenance::Policy => {}
+                    Provenance::Author => {
+                        report.add(&place.child("name"), problem, "rename the container");
+                    }
+                    // The whole container is the offending value, so that one that is tolerated shelters no other.
+                    Provenance::LookAlike => report.add(
+                        &place.child("name").standing_for(container.json),
+                        problem,
+                        "rename the container, or leave it exactly as the policy adds it",
+                    ),
                 }
             });
         },

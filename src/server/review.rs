@@ -195,7 +195,8 @@ async fn answer_review(
     weight: usize,
     summary: &mut Summary,
 ) -> Decided {
-    let review = Review::parse(body).map_err(|malformed| {
+    let policies = server.policies.current();
+    let review = Review::parse_under(body, &policies).map_err(|malformed| {
         summary.uid = malformed.uid.unwrap_or_default();
         Failure {
             outcome: "malformed",
@@ -218,7 +219,6 @@ async fn answer_review(
             }
             let decision =
                 |policies: &PolicySet, facts: &Facts| phase.verdict(request, policies, facts);
-            let policies = server.policies.current();
             let verdict = match &server.cluster {
                 Some(cluster) => cluster.resolve(&request.namespace, decision).await,
                 None => {

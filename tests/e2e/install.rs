@@ -45,6 +45,13 @@ fn user_of(workload: &Value) -> &Value {
 }
 
 fn wait_for_user(namespace: &str, user: u32) {
+    let ready = [
+        "wait",
+        "cwp/platform",
+        "--for=condition=Ready",
+        "--timeout=2m",
+    ];
+    Cluster::get().kubectl(&ready).ok();
     eventually("the policy to be in force", || {
         let create = [
             "create",
@@ -154,7 +161,7 @@ fn a_pod_gets_its_defaults_and_the_cluster_survives_an_outage_and_an_uninstall()
             deployment("new"),
         )
     };
-    create_in(&namespace).fails_with(r#"failed calling webhook "mutate.fitout.dev""#);
+    create_in(&namespace).fails_with(r#"failed calling webhook "deployment.mutate.fitout.dev""#);
     create_in("kube-system").ok();
     kubectl(&["scale", "deployment", "web", "--replicas=2"]).ok();
     rollout(&namespace, "web");
@@ -188,6 +195,7 @@ fn three_replicas_started_together_agree_on_one_authority_and_outlive_an_api_ser
     let cluster = Cluster::get();
     let namespace = cluster.namespace("shop");
     let release = cluster.install(json!({"replicas": 3, "policies": platform(1111)}));
+    wait_for_user(&namespace, 1111);
 
     let (bundle, _) = shared_certificates();
     assert_eq!(bundle.len(), 1);
@@ -203,7 +211,7 @@ fn three_replicas_started_together_agree_on_one_authority_and_outlive_an_api_ser
     let published: Vec<_> = webhooks
         .map(|webhook| certificates(&webhook["clientConfig"]["caBundle"]))
         .collect();
-    assert_eq!(published, [&bundle[..]; 3]);
+    assert!(published.len() > 3 && published.iter().all(|one| *one == bundle));
     let authority = cluster.home.write("ca.crt", bundle[0].pem());
     let pods = cluster
         .kubectl(&["get", "pods", "-n", RELEASE, "-o", "name"])
@@ -237,7 +245,6 @@ fn three_replicas_started_together_agree_on_one_authority_and_outlive_an_api_ser
     }
     assert_eq!(release.logs().matches("wrote the certificates").count(), 1);
 
-    wait_for_user(&namespace, 1111);
     let restart = std::env::var("E2E_RESTART_APISERVER").expect("scripts/e2e sets it");
     run(
         Command::new("sh")

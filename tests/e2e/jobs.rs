@@ -20,13 +20,18 @@ fn apply(namespace: &str, object: Value) {
         .ok();
 }
 
-/// A workload that names the policy has it read live, so there is nothing to wait for.
+/// Returns once the policy is registered. A workload that names it has it read live, whichever replica answers.
 fn apply_policy(namespace: &str, spec: Value) -> Value {
     let metadata = json!({"name": "platform"});
     apply(
         namespace,
         json!({"apiVersion": "fitout.dev/v1alpha1", "kind": "WorkloadPolicy", "metadata": metadata, "spec": spec}),
     );
+    kubectl(
+        namespace,
+        "wait wp/platform --for=condition=Ready --timeout=2m",
+    )
+    .ok();
     json!({"fitout.dev/use": "platform"})
 }
 
@@ -45,7 +50,7 @@ fn items(namespace: &str, resource: &str) -> Vec<Value> {
 #[test]
 #[ignore = "needs a cluster: make e2e"]
 fn a_cron_job_with_a_sidecar_completes() {
-    let _release = Cluster::get().install(json!({"webhook": {"extraKinds": ["CronJob", "Job"]}}));
+    let _release = Cluster::get().install(json!({}));
     let namespace = &Cluster::get().namespace("jobs");
     let spec = json!({
         "match": {"kinds": ["CronJob", "Job"]},

@@ -16,20 +16,6 @@ fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], |items| items)
 }
 
-/// The resources that the two workload webhooks are registered for.
-fn registered(values: Value) -> Vec<Value> {
-    let objects = render(values);
-    let rules: Vec<_> = of_kind(&objects, "WebhookConfiguration")
-        .map(|found| &found["webhooks"][0]["rules"])
-        .collect();
-    assert_eq!(rules[0], rules[1]);
-    items(rules[0])
-        .iter()
-        .flat_map(|rule| items(&rule["resources"]))
-        .cloned()
-        .collect()
-}
-
 /// Who may do what to Secrets: the role's namespace, the verbs and the names.
 fn secret_rights(values: Value) -> Vec<Value> {
     let objects = render(values);
@@ -49,7 +35,7 @@ fn secret_rights(values: Value) -> Vec<Value> {
 }
 
 #[test]
-fn both_webhooks_fail_closed_on_writes_of_two_kinds_outside_our_own_and_the_system_namespace() {
+fn the_charts_entries_fail_open_and_leave_out_our_own_and_the_system_namespace() {
     let objects = render(json!({}));
     let configurations: Vec<_> = of_kind(&objects, "WebhookConfiguration").collect();
     for configuration in &configurations {
@@ -57,7 +43,11 @@ fn both_webhooks_fail_closed_on_writes_of_two_kinds_outside_our_own_and_the_syst
         assert_eq!(configuration["metadata"]["name"], "zzz-fitout");
         assert_eq!(
             (&webhook["failurePolicy"], &webhook["timeoutSeconds"]),
-            (&json!("Fail"), &json!(5))
+            (&json!("Ignore"), &json!(5))
+        );
+        assert_eq!(
+            configuration["metadata"]["annotations"]["fitout.dev/failure-policy"],
+            "Fail"
         );
         assert_eq!(
             webhook["rules"][0]["operations"],
@@ -73,18 +63,6 @@ fn both_webhooks_fail_closed_on_writes_of_two_kinds_outside_our_own_and_the_syst
     assert_eq!(
         configurations[0]["webhooks"][0]["reinvocationPolicy"],
         "Never"
-    );
-    assert_eq!(registered(json!({})), ["deployments", "statefulsets"]);
-    let all = json!({"webhook": {"extraKinds": ["Job", "DaemonSet", "CronJob"]}});
-    assert_eq!(
-        registered(all),
-        [
-            "deployments",
-            "statefulsets",
-            "daemonsets",
-            "cronjobs",
-            "jobs"
-        ]
     );
     assert_eq!(render(json!({})), objects, "rendering is repeatable");
 }

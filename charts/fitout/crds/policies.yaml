@@ -1262,7 +1262,7 @@ spec:
                       items:
                         type: string
               match:
-                description: "Which workloads the policy is for. Omitted: every Deployment and StatefulSet."
+                description: "Which workloads the policy is for. Omitted: every one of the usual kinds; see kinds."
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
                 properties:
@@ -1270,16 +1270,10 @@ spec:
                     description: Also change workloads that have a controller. Rules apply to them either way.
                     type: boolean
                   kinds:
-                    description: "The kinds of workload. Omitted: Deployment and StatefulSet."
+                    description: 'Deployment, StatefulSet, DaemonSet, CronJob, Job, ReplicaSet, ReplicationController or Pod; "*" for all of these; or a custom kind as GROUP/KIND. Omitted: Deployment and StatefulSet, but every built-in kind for the podSecurity and images rules.'
                     type: array
                     items:
                       type: string
-                      enum:
-                      - Deployment
-                      - StatefulSet
-                      - DaemonSet
-                      - CronJob
-                      - Job
                   namespaceSelector:
                     description: Selects by the labels of the workload's namespace.
                     type: object
@@ -1365,6 +1359,11 @@ spec:
                   skippable:
                     description: A workload may opt out, of the rules too, by naming the policy in its fitout.dev/skip annotation.
                     type: boolean
+                  templatePaths:
+                    description: "Where a custom kind has its pod template, if not at spec.template. Such as {example.com/Worker: spec.worker.template}."
+                    type: object
+                    additionalProperties:
+                      type: string
               mode:
                 description: Enforce (the default) acts. Warn adds, withdraws and denies nothing, and says what would happen.
                 type: string
@@ -1450,7 +1449,7 @@ spec:
                         items:
                           type: string
                       probes:
-                        description: Probes that every container and native sidecar must have. Jobs and CronJobs need none.
+                        description: Probes that every container and native sidecar must have. A pod that is meant to end, as a Job's is, needs none.
                         type: array
                         items:
                           type: string
@@ -2804,7 +2803,7 @@ spec:
                       items:
                         type: string
               match:
-                description: "Which workloads the policy is for. Omitted: every Deployment and StatefulSet."
+                description: "Which workloads the policy is for. Omitted: every one of the usual kinds; see kinds."
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
                 properties:
@@ -2812,16 +2811,10 @@ spec:
                     description: Also change workloads that have a controller. Rules apply to them either way.
                     type: boolean
                   kinds:
-                    description: "The kinds of workload. Omitted: Deployment and StatefulSet."
+                    description: 'Deployment, StatefulSet, DaemonSet, CronJob, Job, ReplicaSet, ReplicationController or Pod; "*" for all of these; or a custom kind as GROUP/KIND. Omitted: Deployment and StatefulSet, but every built-in kind for the podSecurity and images rules.'
                     type: array
                     items:
                       type: string
-                      enum:
-                      - Deployment
-                      - StatefulSet
-                      - DaemonSet
-                      - CronJob
-                      - Job
                   namespaceSelector:
                     description: Selects by the labels of the workload's namespace.
                     type: object
@@ -2907,6 +2900,11 @@ spec:
                   skippable:
                     description: A workload may opt out, of the rules too, by naming the policy in its fitout.dev/skip annotation.
                     type: boolean
+                  templatePaths:
+                    description: "Where a custom kind has its pod template, if not at spec.template. Such as {example.com/Worker: spec.worker.template}."
+                    type: object
+                    additionalProperties:
+                      type: string
               mode:
                 description: Enforce (the default) acts. Warn adds, withdraws and denies nothing, and says what would happen.
                 type: string
@@ -2992,7 +2990,7 @@ spec:
                         items:
                           type: string
                       probes:
-                        description: Probes that every container and native sidecar must have. Jobs and CronJobs need none.
+                        description: Probes that every container and native sidecar must have. A pod that is meant to end, as a Job's is, needs none.
                         type: array
                         items:
                           type: string

@@ -21,10 +21,6 @@ rules:
 # Counting the workloads that are waiting or in violation.
 - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [list]}
 - {apiGroups: [batch], resources: [cronjobs, jobs], verbs: [list]}
-- apiGroups: [admissionregistration.k8s.io]
-  resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
-  resourceNames: [{{ include "fitout.webhookConfiguration" . }}]
-  verbs: [get{{ if $managed }}, list, watch, patch{{ end }}]
 {{- if $restarts }}
 # restartOnChange.
 - {apiGroups: [""], resources: [configmaps, secrets], verbs: [get, list, watch]}

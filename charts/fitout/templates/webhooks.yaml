@@ -11,9 +11,6 @@ clientConfig:
   {{- end }}
 {{- end }}
 
-{{- $extra := .Values.webhook.extraKinds }}
-{{- $apps := list "deployments" "statefulsets" (has "DaemonSet" $extra | ternary "daemonsets" "") | compact }}
-{{- $batch := list (has "CronJob" $extra | ternary "cronjobs" "") (has "Job" $extra | ternary "jobs" "") | compact }}
 {{- $excluded := concat (list "kube-system" .Release.Namespace) .Values.webhook.excludedNamespaces | uniq }}
 {{- range $endpoint, $kind := dict "mutate" "Mutating" "validate" "Validating" }}
 ---
@@ -23,14 +20,17 @@ metadata:
   name: {{ include "fitout.webhookConfiguration" $ }}
   labels:
     {{- include "fitout.labels" $ | nindent 4 }}
-  {{- if eq $.Values.certificates.source "certManager" }}
   annotations:
+    fitout.dev/failure-policy: {{ $.Values.webhook.failurePolicy }}
+  {{- if eq $.Values.certificates.source "certManager" }}
     cert-manager.io/inject-ca-from: {{ $.Release.Namespace }}/{{ include "fitout.name" $ }}
   {{- end }}
 webhooks:
+# The leader derives an entry for each kind from this one, and then turns this one off. Until then it fails open, so
+# that a first install blocks no write, and replicas from before an upgrade keep being called.
 - name: {{ $endpoint }}.fitout.dev
   {{- include "fitout.caller" (list $ $endpoint) | nindent 2 }}
-  failurePolicy: {{ $.Values.webhook.failurePolicy }}
+  failurePolicy: Ignore
   {{- if eq $endpoint "mutate" }}
   reinvocationPolicy: Never
   {{- end }}
@@ -38,11 +38,11 @@ webhooks:
     matchExpressions:
     - {key: kubernetes.io/metadata.name, operator: NotIn, values: {{ toJson $excluded }}}
   rules:
-  {{- range $group, $resources := dict "apps" $apps "batch" $batch }}
-  {{- if $resources }}
-  - {apiGroups: [{{ $group }}], apiVersions: [v1], operations: [CREATE, UPDATE], resources: {{ toJson $resources }}, scope: Namespaced}
-  {{- end }}
-  {{- end }}
+  - {apiGroups: [apps], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [deployments, statefulsets, daemonsets], scope: Namespaced}
+  - {apiGroups: [batch], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [cronjobs, jobs], scope: Namespaced}
+  matchConditions:
+  - name: fitout.dev/not-from-a-controller
+    expression: "request.kind.kind != 'Job' || !(request.userInfo.username in ['system:kube-controller-manager', 'system:serviceaccount:kube-system:cronjob-controller'])"
 {{- if eq $endpoint "validate" }}
 - name: policies.fitout.dev
   {{- include "fitout.caller" (list $ $endpoint) | nindent 2 }}

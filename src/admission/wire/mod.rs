@@ -5,11 +5,14 @@ mod response;
 
 use super::Request;
 use crate::json::{Json, Reader, Text, Unparsable};
-use crate::model::{Kind, Origin};
+use crate::model::{Kind, Origin, Workload};
+use crate::policy::PolicySet;
 use object::{Objects, WireObject};
 pub use response::{ReviewOutcome, answer, deny};
 
 const API_VERSION: &str = "admission.k8s.io/v1";
+/// The subresource through which `kubectl debug` adds a container to a Pod.
+pub const EPHEMERAL_CONTAINERS: &str = "ephemeralcontainers";
 
 pub struct Review<'a> {
     pub uid: Text,
@@ -29,7 +32,7 @@ pub enum Subject<'a> {
         object: Json,
         old: Json,
     },
-    /// Another kind, a subresource or a deletion: allowed as it is.
+    /// Another kind or subresource, a deletion, or a custom kind without a template: allowed as it is.
     Other,
 }
 
@@ -60,7 +63,13 @@ struct Fields<'a> {
 }
 
 impl<'a> Review<'a> {
+    /// Takes no custom kind for a workload.
     pub fn parse(body: &'a [u8]) -> Result<Review<'a>, Malformed> {
+        Review::parse_under(body, &PolicySet::default())
+    }
+
+    /// The policies say which custom kinds are workloads, and where their templates are.
+    pub fn parse_under(body: &'a [u8], policies: &PolicySet) -> Result<Review<'a>, Malformed> {
         let text = std::str::from_utf8(body).map_err(|_| Malformed {
             uid: None,
             reason: "the body is not UTF-8".into(),
@@ -80,7 +89,7 @@ impl<'a> Review<'a> {
             });
         };
         let dry_run = fields.dry_run;
-        match fields.into_subject() {
+        match fields.into_subject(policies) {
             Ok(subject) => Ok(Review {
                 uid,
                 dry_run,
@@ -163,7 +172,7 @@ impl<'a> Fields<'a> {
         self.operation.as_deref() == Some("UPDATE")
     }
 
-    fn into_subject(self) -> Result<Subject<'a>, &'static str> {
+    fn into_subject(self, policies: &PolicySet) -> Result<Subject<'a>, &'static str> {
         if self.api_version.as_deref() != Some(API_VERSION)
             || self.review_kind.as_deref() != Some("AdmissionReview")
         {
@@ -171,40 +180,51 @@ impl<'a> Fields<'a> {
         }
         let kind = self.kind.as_deref().ok_or("request.kind is missing")?;
         let writes = match self.operation.as_deref() {
-            Some("CREATE" | "UPDATE") => self
-                .sub_resource
-                .as_ref()
-                .is_none_or(|name| name.is_empty()),
+            Some("CREATE" | "UPDATE") => matches!(
+                self.sub_resource.as_deref(),
+                None | Some("" | EPHEMERAL_CONTAINERS)
+            ),
             Some("DELETE" | "CONNECT") => false,
             _ => return Err("request.operation is missing or unknown"),
         };
-        let (group, is_update) = (self.group.as_deref().unwrap_or_default(), self.is_update());
-        let namespace = self.namespace.unwrap_or_default();
-        Ok(match Kind::find(group, kind) {
-            Some(kind) if writes => Subject::Workload(Request {
-                namespace,
-                object: self
-                    .object
-                    .into_workload(kind)
-                    .ok_or("request.object has no well-formed pod template")?,
-                old: is_update
-                    .then(|| {
-                        self.old
-                            .into_workload(kind)
-                            .ok_or("request.oldObject has no well-formed pod template")
-                    })
-                    .transpose()?,
-                field_manager: self.field_manager.unwrap_or_default(),
-                user: self.user,
-                explains: false,
-                is_assessment: false,
-            }),
-            None if writes && group == Origin::GROUP => Subject::Policy {
-                namespace,
+        let group = self.group.as_deref().unwrap_or_default();
+        match policies.kind(group, kind) {
+            Some(kind) if writes => self.into_workload(kind),
+            None if writes && group == Origin::GROUP => Ok(Subject::Policy {
+                namespace: self.namespace.unwrap_or_default(),
                 object: self.object.tree,
                 old: self.old.tree,
-            },
-            _ => Subject::Other,
-        })
+            }),
+            _ => Ok(Subject::Other),
+        }
+    }
+
+    fn into_workload(self, kind: Kind) -> Result<Subject<'a>, &'static str> {
+        let is_update = self.is_update();
+        let object = self.object.into_workload(kind);
+        let mut old = is_update.then(|| self.old.into_workload(kind));
+        // A CRD may let anything be stored, and what was stored can still be labelled and deleted.
+        if kind.is_custom() {
+            let is_kept = |old: &Workload| old.template() == object.template();
+            let was_unsound = old.take_if(|old| !old.has_sound_shape());
+            if !object.has_template() || was_unsound.as_ref().is_some_and(is_kept) {
+                return Ok(Subject::Other);
+            }
+        }
+        if !object.has_template() || !object.has_sound_shape() {
+            return Err("request.object has no well-formed pod template");
+        }
+        if old.as_ref().is_some_and(|old| !old.has_sound_shape()) {
+            return Err("request.oldObject has no well-formed pod template");
+        }
+        Ok(Subject::Workload(Request {
+            namespace: self.namespace.unwrap_or_default(),
+            object,
+            old,
+            field_manager: self.field_manager.unwrap_or_default(),
+            user: self.user,
+            explains: false,
+            is_assessment: false,
+        }))
     }
 }

@@ -65,14 +65,20 @@ impl<'a> Objects<'a> {
 }
 
 impl<'a> WireObject<'a> {
-    /// `None` unless it has a well-formed pod template.
-    pub fn into_workload(self, kind: Kind) -> Option<Workload<'a>> {
-        Some(Workload {
+    pub fn into_workload(mut self, kind: Kind) -> Workload<'a> {
+        // A Pod's annotations are its template's, which a patch must see whole.
+        if kind.is_pod()
+            && let Some(quoted) = &self.sources.last_applied
+        {
+            self.tree
+                .entry_at(&["metadata", "annotations"])
+                .set(LAST_APPLIED, quoted.parse::<Json>().ok());
+        }
+        Workload {
             kind,
             object: self.tree,
             sources: self.sources,
-        })
-        .filter(Workload::has_sound_shape)
+        }
     }
 }
 

@@ -7,7 +7,10 @@ use anyhow::{Result, ensure};
 
 use crate::admission::authors_part;
 use crate::builders::restart_on_change;
-use crate::cli::input::live::{self, Connection, Selection, StoredWorkload, Targets};
+use crate::cli::input::live::{
+    self, ApiRefusal, ClusterSnapshot, Connection, Selection, StoredWorkload, Targets,
+    unless_refused,
+};
 use crate::cli::input::manifests::{self, Edit, Format};
 use crate::cli::input::offline;
 use crate::cli::report::terminal::{self, name_of, note};
@@ -60,27 +63,30 @@ async fn from_cluster(args: &Args) -> Result<()> {
     let selection = Selection::parse(&args.targets.words, &args.flags)?;
     let is_named = matches!(selection, Selection::Named(_));
     let cluster = Connection::connect(&args.flags).await?;
+    // Only the policies say which custom kinds are workloads, and nothing else here needs them.
+    let snapshot = ClusterSnapshot::read(&cluster, &[], &[], None).await;
+    let snapshot = unless_refused(snapshot, &[ApiRefusal::FORBIDDEN])?.flatten();
     let is_wanted = |stored: &StoredWorkload| is_named || has_record(stored.kind, &stored.object);
     let mut ejected = Vec::new();
     for stored in cluster
-        .select(&selection, |stored| Some(stored).filter(is_wanted))
+        .select(&selection, snapshot.as_ref(), |stored| {
+            Some(stored).filter(is_wanted)
+        })
         .await?
         .into_iter()
         .flatten()
     {
         let workload = stored.workload();
         if !is_named && workload.has_controller() {
-            // A CronJob's Jobs come and go.
-            if stored.kind != Kind::JOB {
-                note(&format!(
-                    "{}: left out, since its controller writes its manifest",
-                    stored.title()
-                ));
-            }
-        } else if !is_named && stored.kind == Kind::JOB {
             note(&format!(
-                "{}: left out, since a Job's template cannot change",
+                "{}: left out, since its controller writes its manifest",
                 stored.title()
+            ));
+        } else if !is_named && stored.kind.has_fixed_template() {
+            note(&format!(
+                "{}: left out, since a {}'s template cannot change",
+                stored.title(),
+                stored.kind
             ));
         } else {
             ejected.push(eject(
@@ -107,7 +113,8 @@ fn from_files(args: &Args, paths: &[PathBuf]) -> Result<()> {
     offline::note_misspelt_kinds(&objects, "it is passed on as it is");
     let mut ejected = Vec::new();
     for object in &objects {
-        let Some(kind) = Kind::of(&object.value).filter(|kind| has_record(*kind, &object.value))
+        let Some(kind) =
+            offline::apparent_kind(&object.value).filter(|kind| has_record(*kind, &object.value))
         else {
             continue;
         };

@@ -22,6 +22,7 @@ use crate::model::facts::Facts;
 use crate::model::{Effect, Kind, Note, Warning, Workload};
 use crate::policy::PolicySet;
 use crate::policy::matching::Candidate;
+use crate::rules::RuleScope;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -49,7 +50,7 @@ struct Explanation {
     namespace: String,
     name: String,
     /// What keeps this explanation from being whole.
-    remarks: Vec<&'static str>,
+    remarks: Vec<String>,
     set: Vec<Set>,
     stood_back: Vec<Note>,
     /// Defaults that were made or kept with a caveat.
@@ -139,11 +140,24 @@ async fn of_cluster(args: &Args) -> Result<Vec<Explanation>> {
             })
         }
     };
-    cluster
-        .select(&selection, explain)
+    if !matches!(selection, Selection::Named(_)) {
+        let explanations = cluster.select(&selection, snapshot.as_ref(), explain);
+        return explanations.await?.into_iter().collect();
+    }
+    let mut explanations = Vec::new();
+    for named in cluster
+        .select(&selection, snapshot.as_ref(), |stored| stored)
         .await?
-        .into_iter()
-        .collect()
+    {
+        explanations.push(match cluster.source_of(&named, snapshot.as_ref()).await? {
+            Some(source) => explain(source)?.remark(&format!(
+                "{} comes from this workload, perhaps from an earlier version of it.",
+                named.title()
+            )),
+            None => explain(named)?,
+        });
+    }
+    Ok(explanations)
 }
 
 /// A file that has been through admission is explained as it is; any other as it would be created.
@@ -154,7 +168,7 @@ fn of_files(inputs: &Inputs) -> Result<Vec<Explanation>> {
     let offline = StandIn::new(inputs, &objects, None)?;
     let mut explanations = Vec::new();
     for object in &objects {
-        let Some(kind) = Kind::of(&object.value) else {
+        let Some(kind) = offline.policies.kind_of(&object.value) else {
             continue;
         };
         let Some(workload) = offline::workload(object, kind)? else {
@@ -187,8 +201,9 @@ fn why_excluded(exclusion: Exclusion) -> &'static str {
         Exclusion::MadeByWorkload => {
             "Another workload made it, and the policies apply to that one."
         }
+        Exclusion::NoTemplate => "It has no pod template, so no policy applies.",
         Exclusion::OutOfReach => {
-            "The webhook is not registered for this kind or namespace, so no policy applies."
+            "The webhook is not registered for this namespace, so no policy applies."
         }
     }
 }
@@ -211,7 +226,7 @@ impl Explanation {
             name: terminal::name_of(&workload.object).into(),
             remarks: Vec::from_iter(
                 is_unreadable
-                    .then_some("The record is unreadable; the next rollout writes it anew."),
+                    .then_some("The record is unreadable; the next rollout writes it anew.".into()),
             ),
             set: set.collect(),
             stood_back: Vec::new(),
@@ -223,8 +238,8 @@ impl Explanation {
         }
     }
 
-    fn remark(mut self, remark: &'static str) -> Explanation {
-        self.remarks.push(remark);
+    fn remark(mut self, remark: &str) -> Explanation {
+        self.remarks.push(remark.into());
         self
     }
 
@@ -288,6 +303,10 @@ impl Explanation {
             let applies = policy.applicability(Candidate::new(workload, &author), facts);
             let reason = match (applies.defaults, applies.rules) {
                 (_, Err(mismatch)) => mismatch.to_string(),
+                (_, Ok(())) if applies.rule_scope == RuleScope::EveryKind => {
+                    "only its podSecurity and images rules apply, since match.kinds is omitted"
+                        .into()
+                }
                 (Err(mismatch), Ok(())) if policy.rules.is_empty() => mismatch.to_string(),
                 (Err(mismatch), Ok(())) if policy.has_defaults() => {
                     format!("{mismatch}; its rules apply all the same")

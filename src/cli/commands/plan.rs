@@ -89,7 +89,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
         let snapshot = snapshot
             .context("the cluster has no policy CRDs; name the policies' files with --policy")?;
         cluster
-            .select(&selection, |stored| look(&stored, &snapshot, painter))
+            .select(&selection, Some(&snapshot), |stored| {
+                look(&stored, &snapshot, painter)
+            })
             .await
     })?;
     let mut plan = Plan::default();

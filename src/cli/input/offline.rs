@@ -18,7 +18,7 @@ use crate::cli::input::sources::{STDIN, SourceText};
 use crate::cli::report::terminal::{name_of, note, title};
 use crate::json::{Json, Text};
 use crate::model::facts::NAMESPACE_NAME_LABEL;
-use crate::model::{Kind, Violation, Warning, Workload};
+use crate::model::{Kind, Violation, Warning, Workload, group_of};
 use crate::policy::{Policy, PolicySet};
 
 #[derive(clap::Args)]
@@ -146,7 +146,7 @@ impl<'a> StandIn<'a> {
         }
         let workloads = objects
             .iter()
-            .filter(|object| Kind::of(&object.value).is_some());
+            .filter(|object| self.policies.kind_of(&object.value).is_some());
         let mut unknown: BTreeSet<_> = workloads.map(|object| self.namespace_of(object)).collect();
         unknown.retain(|name| !self.facts.has_namespace(name));
         let given = Json::object(
@@ -179,7 +179,10 @@ impl<'a> StandIn<'a> {
 
     /// The workloads among the objects, in their order.
     pub fn admit_all<'o>(&'o self, objects: &'o [InputObject]) -> Result<Vec<Admitted<'o>>> {
-        let admit = |object: &'o InputObject| Some(self.admit(object, Kind::of(&object.value)?));
+        let admit = |object: &'o InputObject| {
+            let named = self.policies.kind_of(&object.value);
+            Some(self.admit(object, named.or_else(|| apparent_kind(&object.value))?))
+        };
         manifests::in_order(objects.par_iter().filter_map(admit))
     }
 
@@ -193,8 +196,15 @@ impl<'a> StandIn<'a> {
             violations: Vec::new(),
             warnings: Vec::new(),
         };
+        if self.policies.kind_of(&object.value).is_none() {
+            outcome.warnings.push(Warning::KindNotNamed(kind));
+            return Ok(outcome);
+        }
         let Some(workload) = workload(object, kind)? else {
-            outcome.warnings.push(Warning::NoTemplate(kind));
+            // A custom kind may well refer to another workload's template.
+            if !kind.is_custom() {
+                outcome.warnings.push(Warning::NoTemplate(kind));
+            }
             return Ok(outcome);
         };
         let (admitted, verdict) = self.facts.resolve(namespace, |facts| {
@@ -214,6 +224,17 @@ impl<'a> StandIn<'a> {
     }
 }
 
+/// The kind of an object that is built in, or that has containers where most custom kinds keep them.
+pub fn apparent_kind(object: &Json) -> Option<Kind> {
+    let (group, keys) = (group_of(object)?, Kind::USUAL_TEMPLATE_KEYS);
+    let is_custom = group.contains('.') && object.at(keys).at(&["spec", "containers"]).is_array();
+    if is_custom {
+        Some(Kind::custom(group, object.get("kind").text(), keys))
+    } else {
+        Kind::of(object)
+    }
+}
+
 pub fn note_misspelt_kinds(objects: &[InputObject], consequence: &str) {
     for object in objects.iter().filter(|object| is_misspelt(&object.value)) {
         let (place, api_version) = (object.place("kind"), object.value.get("apiVersion").text());
@@ -230,19 +251,13 @@ fn is_misspelt(object: &Json) -> bool {
     let holds_pods = spec.get("template").is_set()
         || spec.get("jobTemplate").is_set()
         || object.get("items").is_array();
-    holds_pods
-        && !object.get("apiVersion").text().contains('.')
-        && Kind::of(object).is_none()
-        && !matches!(
-            object.get("kind").text(),
-            "ReplicaSet" | "ReplicationController"
-        )
+    holds_pods && !object.get("apiVersion").text().contains('.') && Kind::of(object).is_none()
 }
 
 /// `None` if it has no pod template, as a patch may not.
 pub fn workload(object: &InputObject, kind: Kind) -> Result<Option<Workload<'static>>> {
     let workload = Workload::manifest(kind, &object.value);
-    if workload.template().is_null() {
+    if !workload.has_template() {
         return Ok(None);
     }
     if !workload.has_sound_shape() {

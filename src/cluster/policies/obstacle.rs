@@ -17,6 +17,7 @@ pub enum Obstacle {
     OverLimit(Invalid),
     /// A file holds a policy of the same name.
     Displaced,
+    NotRegistered(String),
     DroppedFields(Vec<String>),
     MissingFlag {
         setting: &'static str,
@@ -46,6 +47,11 @@ impl Obstacle {
         let Some(policy) = &stored.good else {
             return found;
         };
+        found.extend(
+            cluster
+                .registration_obstacle(policy)
+                .map(Obstacle::NotRegistered),
+        );
         if let Some(Check::Answered(answer)) = check
             && !answer.dropped_fields.is_empty()
         {
@@ -78,6 +84,7 @@ impl Obstacle {
             Obstacle::LastGoodInForce(_) => "LastGoodInForce",
             Obstacle::OverLimit(_) => OVER_LIMIT,
             Obstacle::Displaced => "Displaced",
+            Obstacle::NotRegistered(_) => "NotRegistered",
             Obstacle::DroppedFields(_) => "DroppedFields",
             Obstacle::MissingFlag { .. } | Obstacle::UnlistedRegistry(_) => "MissingFlag",
             Obstacle::Unchecked(_) => "Unchecked",
@@ -103,6 +110,7 @@ impl fmt::Display for Obstacle {
             Obstacle::Displaced => {
                 out.write_str("a --policy file has a policy of this name, which counts instead")
             }
+            Obstacle::NotRegistered(reason) => out.write_str(reason),
             Obstacle::DroppedFields(fields) => {
                 let fields = fields.join(", ");
                 write!(out, "this cluster drops {fields}; the rest is in force")

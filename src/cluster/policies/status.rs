@@ -162,6 +162,7 @@ pub async fn write(cluster: Arc<Cluster>) -> Result<()> {
         cluster.stored_policies.all.subscribe(),
         cluster.census.subscribe(),
     );
+    let mut registered = cluster.registered.subscribe();
     let params = PatchParams {
         field_manager: Some(MANAGER.into()),
         ..PatchParams::default()
@@ -175,7 +176,13 @@ pub async fn write(cluster: Arc<Cluster>) -> Result<()> {
                 let counts = counted
                     .as_ref()
                     .map(|counted| counted.get(key).copied().unwrap_or_default());
-                let obstacles = Obstacle::all(entry, all.files.contains_key(key), &cluster);
+                let (is_displaced, in_force) =
+                    (all.files.contains_key(key), entry.stored().in_force());
+                if !is_displaced && in_force.is_some_and(|policy| !cluster.has_registered(&policy))
+                {
+                    continue;
+                }
+                let obstacles = Obstacle::all(entry, is_displaced, &cluster);
                 let status = Status::of(entry, &obstacles, counts, &cluster);
                 if status != *entry.status {
                     changed.push((key.clone(), entry.uid.clone(), status));
@@ -199,6 +206,7 @@ pub async fn write(cluster: Arc<Cluster>) -> Result<()> {
         tokio::select! {
             changed = policies.changed() => changed?,
             changed = census.changed() => changed?,
+            changed = registered.changed() => changed?,
         }
     }
 }

@@ -242,7 +242,7 @@ impl<'a> Search<'a> {
     fn names(&mut self) {
         for container in self.containers_touched(&[]) {
             let other_list = match container.list {
-                ContainerList::Regular => ContainerList::Init.field(),
+                ContainerList::Regular | ContainerList::Ephemeral => ContainerList::Init.field(),
                 ContainerList::Init => ContainerList::Regular.field(),
             };
             if self.pod.get(other_list).named(container.name()).is_set() {

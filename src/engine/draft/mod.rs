@@ -301,7 +301,7 @@ impl<'a> Draft<'a> {
         let containers = self.editable.entry_at(&keys).items_mut();
         let ours_before = match list {
             ContainerList::Init => containers.len().saturating_sub(authors.len()),
-            ContainerList::Regular => 0,
+            ContainerList::Regular | ContainerList::Ephemeral => 0,
         };
         let container = &mut containers[index];
         let original = index

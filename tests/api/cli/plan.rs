@@ -216,7 +216,7 @@ fn workloads_are_chosen_as_with_kubectl() {
     }
     for (args, message) in [
         (&["deploy/gone"][..], "deployments.apps \"gone\" not found"),
-        (&["pod/web"], "pod/web names no workload"),
+        (&["service/web"], "service/web names no workload"),
         (&["deploy/../secrets"], "cannot be the name of a workload"),
         (&["deploy/web", "-l", "a=b"], "goes with neither"),
         (&["-l", "a in"], "unable to parse requirement"),

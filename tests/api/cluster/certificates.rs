@@ -38,7 +38,7 @@ fn replicas_share_one_authority_keep_ca_bundle_right_and_hand_over_the_lease() {
     let bundle = install.secret("ca.crt");
     assert_eq!(
         (authorities(&install), install.bundles()),
-        (1, vec![bundle.clone(); 3])
+        (1, vec![bundle.clone()])
     );
     assert!(
         replicas
@@ -62,7 +62,7 @@ fn replicas_share_one_authority_keep_ca_bundle_right_and_hand_over_the_lease() {
             .ok();
     }
     let writes = |replica: &Replica| replica.process.log().matches("wrote caBundle").count();
-    assert_eq!(install.bundles(), vec![bundle.clone(); 3]);
+    assert_eq!(install.bundles(), vec![bundle.clone()]);
     assert_eq!(
         replicas.iter().map(writes).sum::<usize>(),
         2,
@@ -92,7 +92,7 @@ fn replicas_share_one_authority_keep_ca_bundle_right_and_hand_over_the_lease() {
             )
             .json();
         wait_until("caBundle to be repaired", || {
-            install.bundles() == vec![bundle.clone(); 3]
+            install.bundles() == vec![bundle.clone()]
         });
     }
     let log = replicas[0].process.log();
@@ -116,7 +116,7 @@ fn a_deleted_or_garbled_secret_heals_and_leaves_are_renewed_with_no_gap() {
     without_a_gap(&install, &replicas, "a renewal", || {
         install.secret("tls.crt") != leaf
     });
-    assert_eq!(install.bundles(), vec![bundle.clone(); 3]);
+    assert_eq!(install.bundles(), vec![bundle.clone()]);
 
     install.plane.api.delete(SECRET).json();
     without_a_gap(&install, &replicas, "a new authority alone", || {

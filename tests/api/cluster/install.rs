@@ -1,5 +1,6 @@
 //! The real chart on a control plane without nodes. Replicas are local processes with its arguments and its rights.
 
+use std::collections::BTreeSet;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
@@ -9,6 +10,7 @@ use support::chart::chart;
 use support::{Client, ControlPlane, Process, eventually, fitout, wait_until};
 
 pub const NAMESPACE: &str = "fitout";
+pub const POLICIES: &str = "/apis/fitout.dev/v1alpha1/clusterworkloadpolicies";
 pub const SECRET: &str = "/api/v1/namespaces/fitout/secrets/fitout-tls";
 pub const CONFIGURATIONS: [&str; 2] = [
     "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/zzz-fitout",
@@ -28,7 +30,8 @@ pub struct Replica {
 
 impl Install {
     pub fn new(helm_flags: &[&str]) -> Install {
-        let plane = ControlPlane::start(&[]);
+        // A call to the chart's Service then fails for want of endpoints, and never dials its made-up address.
+        let plane = ControlPlane::start(&["--enable-aggregator-routing"]);
         plane
             .helm(
                 &[
@@ -135,15 +138,52 @@ impl Install {
         }
     }
 
-    /// The `caBundle` of each of our webhooks.
+    /// Removes the webhook that checks policies.
+    pub fn let_any_policy_in(&self) {
+        let patch = json!({"webhooks": [{"name": "policies.fitout.dev", "$patch": "delete"}]});
+        let strategic = "application/strategic-merge-patch+json";
+        self.plane
+            .api
+            .send("PATCH", CONFIGURATIONS[1], strategic, patch.to_string())
+            .json();
+    }
+
+    pub fn status(&self, policy: &str) -> Value {
+        self.plane.api.get(&format!("{POLICIES}/{policy}")).json()["status"].take()
+    }
+
+    /// Waits until a cluster policy's condition has this reason, and this in its message.
+    #[track_caller]
+    pub fn wait_for_reason(&self, policy: &str, reason: &str, message: &str) {
+        eventually(&format!("{policy} to be {reason}"), || {
+            let stored = self.plane.api.get(&format!("{POLICIES}/{policy}")).json();
+            let ready = &stored["status"]["conditions"][0];
+            let is_said = ready["message"]
+                .as_str()
+                .is_some_and(|text| text.contains(message));
+            let is_current = ready["observedGeneration"] == stored["metadata"]["generation"];
+            (is_current && is_said && ready["reason"] == reason)
+                .then_some(())
+                .ok_or(ready.clone())
+        });
+    }
+
+    /// Applies a cluster policy, and waits until it is in force.
+    #[track_caller]
+    pub fn enforce(&self, name: &str, spec: Value) {
+        let policy = support::rules::policy(name, spec);
+        self.plane.kubectl_with(&["apply", "-f", "-"], policy).ok();
+        self.wait_for_reason(name, "InForce", "");
+    }
+
+    /// The different values of `caBundle` among our webhooks.
     pub fn bundles(&self) -> Vec<String> {
         let configurations = CONFIGURATIONS.map(|path| self.plane.api.get(path).json());
         let webhooks = configurations
             .iter()
             .flat_map(|found| found["webhooks"].as_array().expect("webhooks"));
-        webhooks
-            .map(|webhook| decoded(&webhook["clientConfig"]["caBundle"]))
-            .collect()
+        let bundles = webhooks.map(|webhook| decoded(&webhook["clientConfig"]["caBundle"]));
+        Vec::from_iter(bundles.collect::<BTreeSet<_>>())
     }
 
     /// One key of the certificate Secret; empty if either is missing.

@@ -2,6 +2,10 @@
 
 mod certificates;
 mod chart;
+mod custom_kinds;
 mod install;
 mod policies;
+mod registration;
 mod soundness;
+mod tenant;
+mod ways_round;

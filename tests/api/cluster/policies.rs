@@ -3,9 +3,7 @@
 use serde_json::{Value, json};
 use support::{Client, ControlPlane, deployment, eventually, review, wait_until};
 
-use super::install::{CONFIGURATIONS, Install, Replica};
-
-const POLICIES: &str = "/apis/fitout.dev/v1alpha1/clusterworkloadpolicies";
+use super::install::{Install, POLICIES, Replica};
 
 fn policy(name: &str, spec: Value) -> Value {
     json!({"apiVersion": "fitout.dev/v1alpha1", "kind": "ClusterWorkloadPolicy", "metadata": {"name": name}, "spec": spec})
@@ -132,12 +130,10 @@ fn policies_and_namespace_labels_are_followed_across_a_restart_of_the_api_server
 fn a_bad_policy_that_got_in_keeps_its_last_good_version_on_every_replica_and_stalls_no_other() {
     let install = Install::new(&["--set=policies.platform.defaults.security.runAsUser=1111"]);
     let plane = &install.plane;
-    plane.api.delete(CONFIGURATIONS[1]).json();
+    install.let_any_policy_in();
     let [first] = install.start();
-    assert_eq!(
-        status(plane, "platform")["conditions"][0]["reason"],
-        "InForce"
-    );
+    install.route_to(&first);
+    install.wait_for_reason("platform", "InForce", "");
 
     let bad = json!({"defaults": {"security": {"runAsUser": 2222, "profil": "Restricted"}}});
     plane

@@ -142,7 +142,7 @@ fn what_the_api_server_refuses_is_refused_at_apply_with_the_policys_own_field_an
 fn an_unsound_policy_that_got_in_is_not_in_force_and_a_lost_right_changes_no_verdict() {
     let install = Install::new(&[]);
     let plane = &install.plane;
-    plane.api.delete(CONFIGURATIONS[1]).json();
+    install.let_any_policy_in();
     plane
         .create("", &policy("", "never-good", yaml(UNSOUND)))
         .json();
@@ -154,6 +154,7 @@ fn an_unsound_policy_that_got_in_is_not_in_force_and_a_lost_right_changes_no_ver
         .json();
     let [first] = install.start();
     assert!(first.has_metric("fitout_policies 1"));
+    install.route_to(&first);
     let (is_ready, message) = await_reason(plane, "", "never-good", "Invalid");
     assert!(!is_ready && message.starts_with(UNSOUND_FIELD), "{message}");
     let (_, message) = await_reason(plane, "", "odd", "Invalid");

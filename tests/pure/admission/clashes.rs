@@ -262,7 +262,7 @@ fn a_volume_stands_back_from_a_claim_template_of_its_name() {
 }
 
 #[test]
-fn no_default_is_made_if_the_record_would_not_fit() {
+fn a_template_is_denied_if_the_record_would_not_fit() {
     let object = with(
         &plain(),
         "spec template metadata annotations big",
@@ -270,7 +270,11 @@ fn no_default_is_made_if_the_record_would_not_fit() {
     );
     let answer = create(&defaults("{security: {runAsUser: 1000}}"), &object);
     assert!(answer.patch.is_null());
-    answer.assert_warns("would pass 256 KiB");
+    assert!(
+        answer
+            .denial()
+            .contains("over the limit of 256 KiB; shorten them")
+    );
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod clashes;
 mod fitting;
 mod generated;
 mod held_ids;
+mod kinds;
 mod loading;
 mod matching;
 mod properties;

@@ -45,7 +45,7 @@ pub fn defaults(defaults: &str) -> PolicySet {
 pub fn workload(kind: Kind, pod: Json) -> Json {
     let labels = object! {"app" => "web"};
     let mut object = object! {
-        "apiVersion" => format!("{}/v1", kind.group()),
+        "apiVersion" => kind.api_version(),
         "kind" => kind.name(),
         "metadata" => object! {"name" => "web", "namespace" => "shop"},
         "spec" => object! {"selector" => (!kind.runs_to_completion()).then(|| object! {"matchLabels" => &labels})},
@@ -64,7 +64,7 @@ pub fn plain() -> Json {
 }
 
 pub fn body(object: &Json, old: Option<&Json>) -> Json {
-    let group = object.get("apiVersion").text().split('/').next();
+    let group = fitout::model::group_of(object);
     let request = object! {
         "uid" => "the-uid",
         "kind" => object! {"group" => group, "version" => "v1", "kind" => object.get("kind")},

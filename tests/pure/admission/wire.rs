@@ -185,7 +185,7 @@ fn other_kinds_subresources_and_deletions_are_not_ours() {
     let good = body(&plain(), None);
     let odd_shape = with(&good, "request object spec", "text");
     for other in [
-        with(&good, "request kind kind", "ReplicaSet"),
+        with(&good, "request kind kind", "ControllerRevision"),
         with(&odd_shape, "request kind group", "example.com"),
         with(&good, "request subResource", "status"),
         with(

@@ -276,7 +276,10 @@ fn only_a_policy_that_really_injects_a_reserved_name_frees_it() {
 
     let mut owned = object.clone();
     owned["metadata"]["ownerReferences"] = json!([{"apiVersion": "a.b/v1", "kind": "App", "name": "a", "uid": "1", "controller": true}]);
-    assert_eq!(broken(&judge.create(&owned)), ["reservedContainerNames"]);
+    assert!(judge.create(&owned).is_allowed(), "a faithful copy passes");
+    let mut altered = owned.clone();
+    altered["spec"]["template"]["spec"]["containers"][1]["args"] = json!(["own"]);
+    assert_eq!(broken(&judge.create(&altered)), ["reservedContainerNames"]);
     assert!(
         judge.update(&object, &owned).is_allowed(),
         "adoption changes no template"

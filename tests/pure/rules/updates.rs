@@ -167,7 +167,7 @@ fn a_workload_that_is_being_deleted_gains_no_violation() {
 }
 
 #[test]
-fn a_job_skips_the_rules_only_if_the_cron_job_controller_made_it_from_a_judged_cron_job() {
+fn a_job_skips_the_rules_only_if_the_cron_job_controller_sent_it() {
     let judge = |kinds: Value| {
         Judge::of([policy(
             "platform",
@@ -187,15 +187,14 @@ fn a_job_skips_the_rules_only_if_the_cron_job_controller_made_it_from_a_judged_c
     for user in [
         json!({"username": "system:serviceaccount:kube-system:cronjob-controller"}),
         json!({"username": "system:kube-controller-manager"}),
-        json!({"username": "admin", "groups": ["system:masters"]}),
     ] {
         assert!(passes(&both, &job, &user), "{user}");
-        assert!(!passes(&both, &unowned, &user), "{user}");
-        assert!(!passes(&judge(json!(["Job"])), &job, &user), "{user}");
+        assert!(passes(&both, &unowned, &user), "{user}");
+        assert!(passes(&judge(json!(["Job"])), &job, &user), "{user}");
     }
     for user in [
         json!({"username": "system:serviceaccount:shop:cronjob-controller"}),
-        json!({"username": "system:masters", "extra": {"groups": ["system:masters"]}}),
+        json!({"username": "admin", "groups": ["system:masters"]}),
         Value::Null,
     ] {
         assert!(!passes(&both, &job, &user), "{user}");

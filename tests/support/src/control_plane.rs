@@ -58,7 +58,8 @@ impl ControlPlane {
             format!("--etcd-servers=http://{store}"),
             format!("--secure-port={}", address.port()),
         ]);
-        apiserver.args(APISERVER_FLAGS).args(flags);
+        // A proxy in the environment would be sent the calls to webhooks behind a Service.
+        apiserver.env_clear().args(APISERVER_FLAGS).args(flags);
         let [etcd, running] = [&mut etcd, &mut apiserver]
             .map(|command| Process::spawn(command.current_dir(files.path())));
 

@@ -123,7 +123,10 @@ async fn survey_all(
     survey: &Survey<'_>,
     selection: &Selection,
 ) -> Result<Vec<(StoredWorkload, Turn)>> {
-    let workloads = survey.cluster.select(selection, |stored| stored).await?;
+    let workloads = survey
+        .cluster
+        .select(selection, survey.snapshot.as_ref(), |stored| stored)
+        .await?;
     let bar = progress_bar(workloads.len(), "asking the webhook");
     let ask = async |stored: StoredWorkload| {
         let step = survey::step(survey, &stored).await?;

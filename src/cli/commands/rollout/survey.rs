@@ -13,6 +13,7 @@ use crate::builders::restart_on_change::digest_in;
 use crate::cli::input::live::{ApiRefusal, ClusterSnapshot, Connection, StoredWorkload};
 use crate::engine::record::Record;
 use crate::json::Json;
+use crate::model::Kind;
 use crate::object;
 
 /// In `managedFields` it shows which workloads an earlier run was the last to restart.
@@ -136,7 +137,14 @@ pub async fn step(survey: &Survey<'_>, stored: &StoredWorkload) -> Result<Option
 
 fn obstacle(stored: &StoredWorkload) -> Option<&'static str> {
     let spec = stored.object.get("spec");
-    if spec.get("paused").is_true() {
+    if stored.kind.is_custom() {
+        Some("only its own controller knows when it is healthy; restart it with that one's tools")
+    } else if matches!(
+        stored.kind,
+        Kind::REPLICA_SET | Kind::REPLICATION_CONTROLLER
+    ) {
+        Some("a new template would replace none of its pods")
+    } else if spec.get("paused").is_true() {
         Some("it is paused")
     } else {
         (spec.at(&["updateStrategy", "type"]).text() == "OnDelete")

@@ -1,5 +1,6 @@
 //! Talking to a cluster, with kubectl's flags.
 
+mod kind_names;
 mod policies;
 mod selection;
 
