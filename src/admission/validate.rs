@@ -24,22 +24,30 @@ pub fn validate(request: &Request, policies: &PolicySet, facts: &Facts) -> Verdi
     if request.is_from_controller() {
         return Verdict::default();
     }
-    let current = Judged {
-        trust: Trust::of(request),
-        ..Judged::new(&request.object, policies, facts)
-    };
+
     let former = LazyCell::new(|| {
         request
             .old
             .as_ref()
-            .map(|old| Judged::new(old, policies, facts))
+            .map(|old| Judged::new(old, policies, facts, &|_, _| true))
     });
+    let stored_images = LazyCell::new(|| {
+        let stored = request.old.iter().flat_map(|old| pod::images(old.pod()));
+        stored.collect::<HashSet<_>>()
+    });
+    let is_kept = |policy: &Policy, image: &str| {
+        stored_images.contains(image) && former.iter().any(|old| old.is_ruled_by(policy))
+    };
+    let current = Judged {
+        trust: Trust::of(request),
+        ..Judged::new(&request.object, policies, facts, &is_kept)
+    };
     let foreseen = LazyCell::new(|| current.foresee(request, policies));
     let foreseen = LazyCell::new(|| {
         (*foreseen).as_ref().map(|workload| Judged {
             as_if_enforced: true,
             trust: Trust::Built,
-            ..Judged::new(workload, policies, facts)
+            ..Judged::new(workload, policies, facts, &is_kept)
         })
     });
     let mut verdict = Verdict::default();
@@ -111,6 +119,8 @@ struct Judged<'a> {
     author: Json,
     trust: Trust<'a>,
     applicable: Vec<(&'a Policy, Applicability)>,
+    /// Whether the stored workload had this image under this policy.
+    is_kept: &'a dyn Fn(&Policy, &str) -> bool,
     /// Whether the workload has the defaults of the policies in Warn mode too.
     as_if_enforced: bool,
     /// The policy behind each of our additions, by the record.
@@ -120,7 +130,12 @@ struct Judged<'a> {
 }
 
 impl<'a> Judged<'a> {
-    fn new(workload: &'a Workload<'a>, policies: &'a PolicySet, facts: &'a Facts<'a>) -> Self {
+    fn new(
+        workload: &'a Workload<'a>,
+        policies: &'a PolicySet,
+        facts: &'a Facts<'a>,
+        is_kept: &'a dyn Fn(&Policy, &str) -> bool,
+    ) -> Self {
         // Withdrawing is a good part of a review's work, so it is done only where a policy could tell.
         let author = if policies.reads_marks() {
             authors_part(workload)
@@ -135,6 +150,7 @@ impl<'a> Judged<'a> {
             author,
             trust: Trust::None,
             applicable,
+            is_kept,
             as_if_enforced: false,
             additions: OnceCell::new(),
             built: OnceCell::new(),
@@ -147,6 +163,10 @@ impl<'a> Judged<'a> {
             applies.rules.is_ok() && policy.rules.has_any(applies.rule_scope)
         });
         ruling.map(|(policy, _)| *policy)
+    }
+
+    fn is_ruled_by(&self, policy: &Policy) -> bool {
+        self.ruling().any(|other| other.id == policy.id)
     }
 
     fn defaulting(&self) -> impl Iterator<Item = &'a Policy> + Clone {
@@ -176,9 +196,15 @@ impl<'a> Judged<'a> {
             .find(|(other, _)| other.id == policy.id)
             .map_or(RuleScope::All, |(_, applies)| applies.rule_scope);
         let provenance = |container: Container| self.provenance(container, policy);
-        policy
-            .rules
-            .check(self.workload, self.facts, scope, &provenance, sink);
+        let is_kept = |image: &str| (self.is_kept)(policy, image);
+        policy.rules.check(
+            self.workload,
+            self.facts,
+            scope,
+            &provenance,
+            &is_kept,
+            sink,
+        );
     }
 
     /// Whose a container is whose name `reserver` reserves.
@@ -322,7 +348,7 @@ enum ExistingViolations {
 impl ExistingViolations {
     /// Exceptions play no part, since they may have expired.
     fn of(policy: &Policy, old: Option<&Judged>, new: &Workload) -> ExistingViolations {
-        let Some(old) = old.filter(|old| old.ruling().any(|other| other.id == policy.id)) else {
+        let Some(old) = old.filter(|old| old.is_ruled_by(policy)) else {
             return ExistingViolations::None;
         };
         if old.workload.labels() == new.labels() && old.workload.template() == new.template() {

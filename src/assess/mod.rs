@@ -14,7 +14,7 @@ use crate::json::Json;
 use crate::k8s::api_defaults;
 use crate::k8s::pod::ContainerList;
 use crate::model::facts::Facts;
-use crate::model::{PolicyId, Violation, Warning, Workload, owners};
+use crate::model::{Effect, Note, PolicyId, Violation, Warning, Workload, owners};
 use crate::policy::PolicySet;
 pub use pending::{PendingChange, pending_changes};
 pub use reach::Reach;
@@ -185,6 +185,14 @@ impl Assessment {
             afterwards.unwrap_or_default().violations,
             When::Rejected,
         ));
+    }
+
+    /// Why `security` leaves some containers free to run as root.
+    pub fn left_root(&self) -> impl Iterator<Item = &Note> {
+        self.warnings.iter().filter_map(|warning| match warning {
+            Warning::Note(note) if note.effect == Effect::LeftRoot => Some(note),
+            _ => None,
+        })
     }
 
     /// The policies that have something waiting.

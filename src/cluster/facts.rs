@@ -33,6 +33,7 @@ impl Cluster {
                 .map(Text::from),
             tracks_content: self.contents.is_some(),
             notes_claims_since: Some(self.started),
+            audits_images: false,
         };
         LiveFacts {
             cluster: self,

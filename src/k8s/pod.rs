@@ -125,3 +125,11 @@ pub fn is_writable(volume: &Json) -> bool {
             _ => !settings.get("readOnly").is_true(),
         })
 }
+
+/// The images of a pod's containers and image volumes.
+pub fn images(pod: &Json) -> impl Iterator<Item = &str> {
+    let volumes = pod.get("volumes").items().iter();
+    let mounted = volumes.map(|volume| volume.at(&["image", "reference"]));
+    let run = containers(pod).map(|container| container.json.get("image"));
+    run.chain(mounted).filter_map(Json::as_str)
+}

@@ -75,6 +75,8 @@ pub struct Surroundings {
     pub tracks_content: bool,
     /// Since when a leader has been noting the ids of claims, as far as this process can vouch for it.
     pub notes_claims_since: Option<Timestamp>,
+    /// Whether the signatures of images that are stored already are verified too, as `plan` needs.
+    pub audits_images: bool,
 }
 
 pub trait FactSource {
@@ -112,6 +114,7 @@ impl NoCluster {
             api_server: None,
             tracks_content: false,
             notes_claims_since: None,
+            audits_images: false,
         })
     }
 }

@@ -64,6 +64,7 @@ pub(super) fn check(
             facts,
             RuleScope::All,
             &|_| Provenance::Policy,
+            &|_| false,
             &mut note,
         )
     });

@@ -26,6 +26,9 @@ pub struct Inspection<'a> {
     pub pod: &'a Place<'a>,
     /// Says whose a container is. That can cost a whole build.
     pub provenance: &'a dyn Fn(Container) -> Provenance,
+
+    /// Whether the stored workload had this image under this policy.
+    pub is_kept: &'a dyn Fn(&str) -> bool,
 }
 
 /// Takes one rule's findings.

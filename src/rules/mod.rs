@@ -141,6 +141,8 @@ impl RuleSet {
         facts: &Facts,
         scope: RuleScope,
         provenance: &dyn Fn(Container) -> Provenance,
+
+        is_kept: &dyn Fn(&str) -> bool,
         sink: &mut dyn FnMut(&Finding),
     ) {
         let template = &Place::root(&[TEMPLATE], workload.template());
@@ -150,6 +152,8 @@ impl RuleSet {
             template,
             pod: &template.child("spec"),
             provenance,
+
+            is_kept,
         };
         for (rule, check) in self.checks.iter().filter(|(rule, _)| scope.includes(rule)) {
             check(&inspection, &mut Findings { rule, sink });

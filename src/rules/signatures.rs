@@ -93,6 +93,11 @@ impl Demand {
         if image.digest.is_none() {
             return Some(Fault::Unpinned);
         }
+        // Scaling must not wait for a registry.
+        if !inspection.facts.surroundings().audits_images && (inspection.is_kept)(reference.text())
+        {
+            return None;
+        }
         if look_ups.replace(look_ups.get() + 1) >= MOST_LOOK_UPS {
             return Some(Fault::TooMany);
         }

@@ -106,6 +106,25 @@ fn the_webhook_plan_and_render_take_the_same_facts() {
 }
 
 #[test]
+fn plan_says_which_containers_stay_root_and_why() {
+    let site = LiveSite::start(&[]);
+    site.set_policy("platform", "{defaults: {security: {runAsUser: 1000}}}");
+    let mut workload = deployment("setup");
+    workload["spec"]["template"]["spec"]["containers"][0]["command"] =
+        json!(["chown", "5", "/data"]);
+    for workload in [&workload, &deployment("web")] {
+        site.send(&["create"], workload).ok();
+    }
+    let line = format!(
+        "may stay root: Deployment {}/setup: spec.template.spec.containers[app].securityContext.runAsUser: \
+         the container runs a command that needs root\n2 workloads: 0 would change",
+        site.namespace
+    );
+    let plan = site.command(&["plan"]).ok().stdout;
+    assert!(plan.starts_with(&line), "{plan}");
+}
+
+#[test]
 fn a_missing_right_denies_nothing_and_shows_in_the_status() {
     let plane = support::ControlPlane::start(&[]);
     plane.install_crds();

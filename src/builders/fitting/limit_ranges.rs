@@ -3,7 +3,7 @@
 use super::blame_total;
 use crate::engine::draft::Draft;
 use crate::json::Json;
-use crate::k8s::resources::{Bound, SizedPod};
+use crate::k8s::resources::{Bound, SizedPod, stated};
 use crate::k8s::{limit_range, pod};
 use crate::model::KeyPath;
 use crate::model::neighbours::Constraints;

@@ -15,7 +15,7 @@ use crate::cli::report::terminal::{self, BAD, DOUBTFUL, Format, Painter, count};
 use crate::engine::record;
 use crate::json::{Json, printable};
 use crate::model::path::{METADATA, TEMPLATE};
-use crate::model::{KeyPath, Kind, Warning, Workload, remove_annotations, write_editable};
+use crate::model::{KeyPath, Kind, Note, Warning, Workload, remove_annotations, write_editable};
 use crate::object;
 
 #[derive(clap::Args)]
@@ -42,6 +42,18 @@ pub struct Args {
 struct Plan {
     summary: Summary,
     workloads: Vec<Entry>,
+    #[serde(rename = "stayRoot")]
+    stay_root: Vec<LeftRoot>,
+}
+
+/// A container that `security` does not make non-root, and why.
+#[derive(Serialize)]
+struct LeftRoot {
+    kind: Kind,
+    namespace: String,
+    name: String,
+    #[serde(flatten)]
+    why: Note,
 }
 
 #[derive(Default, Serialize)]
@@ -90,13 +102,20 @@ pub fn run(args: Args) -> Result<ExitCode> {
             .context("the cluster has no policy CRDs; name the policies' files with --policy")?;
         cluster
             .select(&selection, Some(&snapshot), |stored| {
-                look(&stored, &snapshot, painter)
+                let assessment = snapshot.assess(&stored)?;
+                let stay_root = assessment
+                    .as_ref()
+                    .map(|assessment| left_root(&stored, assessment))
+                    .unwrap_or_default();
+                anyhow::Ok((look(&stored, assessment, painter), stay_root))
             })
             .await
     })?;
     let mut plan = Plan::default();
     for finding in findings {
-        plan.add(finding?);
+        let (listing, stay_root) = finding?;
+        plan.add(listing);
+        plan.stay_root.extend(stay_root);
     }
     match args.output {
         Format::Json => terminal::print_json(&plan)?,
@@ -105,21 +124,35 @@ pub fn run(args: Args) -> Result<ExitCode> {
     Ok(crate::cli::status(plan.summary.rejected == 0))
 }
 
-fn look(stored: &StoredWorkload, snapshot: &ClusterSnapshot, painter: Painter) -> Result<Listing> {
+fn left_root(stored: &StoredWorkload, assessment: &Assessment) -> Vec<LeftRoot> {
+    let entry = |why: &Note| LeftRoot {
+        kind: stored.kind,
+        namespace: stored.namespace().into(),
+        name: stored.name().into(),
+        why: why.clone(),
+    };
+    assessment.left_root().map(entry).collect()
+}
+
+fn look(
+    stored: &StoredWorkload,
+    assessment: Result<Assessment, Exclusion>,
+    painter: Painter,
+) -> Listing {
     let Assessment {
         next,
         changes,
         violations,
         warnings,
         has_forecast,
-    } = match snapshot.assess(stored)? {
+    } = match assessment {
         Ok(assessment) => assessment,
-        Err(exclusion) => return Ok(Listing::Excluded(exclusion)),
+        Err(exclusion) => return Listing::Excluded(exclusion),
     };
     if next.is_none() && violations.is_empty() && (!has_forecast || warnings.is_empty()) {
-        return Ok(Listing::Settled);
+        return Listing::Settled;
     }
-    Ok(Listing::Listed(Box::new(Entry {
+    Listing::Listed(Box::new(Entry {
         kind: stored.kind,
         namespace: stored.namespace().into(),
         name: stored.name().into(),
@@ -131,7 +164,7 @@ fn look(stored: &StoredWorkload, snapshot: &ClusterSnapshot, painter: Painter) -
         diff: next.map(|next| diff_to(stored, &next, painter)),
         violations,
         warnings,
-    })))
+    }))
 }
 
 /// The record's long line of digests shows only when nothing else changes.
@@ -207,6 +240,25 @@ impl Plan {
             .par_iter()
             .map(|entry| entry.text(painter))
             .collect();
+        for LeftRoot {
+            kind,
+            namespace,
+            name,
+            why,
+        } in &self.stay_root
+        {
+            let line = format!(
+                "{}: {}: {}",
+                terminal::title(*kind, namespace, name),
+                why.field,
+                why.reason
+            );
+            text += &format!(
+                "{}: {}\n",
+                painter.paint(DOUBTFUL, "may stay root"),
+                printable(&line)
+            );
+        }
         text += &format!(
             "{}: {changing} would change at the next rollout, {violating} in violation today",
             count(workloads, "workload")

@@ -32,6 +32,7 @@ impl CommandFacts {
     pub fn new() -> Result<CommandFacts> {
         let surroundings = Surroundings {
             now: Timestamp::now(),
+            audits_images: true,
             ..Surroundings::default()
         };
         Ok(CommandFacts {

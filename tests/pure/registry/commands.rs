@@ -146,3 +146,40 @@ fn a_command_gives_up_on_a_registry_that_has_timed_out() {
         .count();
     assert!((1..200).contains(&tried), "{}", output.stderr);
 }
+
+#[test]
+fn an_update_looks_up_only_the_images_that_it_brings_under_the_policy() {
+    let (mock, signer) = (Mock::start(), Signer::generate());
+    let server = serve(&mock, &signer, Scratch::new(), &[]);
+    let image = |name| {
+        container(
+            name,
+            json!({"image": mock.pinned(name, &mock.push(name, "7"))}),
+        )
+    };
+    let stored = with_pod(json!({"containers": [image("kept")]}));
+    let edited = with_pod(json!({"containers": [image("kept")], "hostname": "new"}));
+    for object in [&stored, &edited] {
+        let answer = answer(&server, "/validate", object, Some(&stored));
+        assert!(
+            answer["allowed"] == true && answer["warnings"].is_null(),
+            "{answer}"
+        );
+    }
+    let grown = with_pod(json!({"containers": [image("added"), image("kept")]}));
+    assert_eq!(
+        answer(&server, "/validate", &grown, Some(&stored))["allowed"],
+        false
+    );
+    assert!(
+        mock.seen()
+            .iter()
+            .all(|seen| seen.path.starts_with("/v2/added/"))
+    );
+
+    let spec = json!({"match": {"onRequest": true}, "rules": signer.rules(&mock)});
+    let mut asking = stored.clone();
+    asking["metadata"]["annotations"] = json!({"fitout.dev/use": "signed"});
+    let verdict = support::rules::Judge::of([policy("signed", spec)]).update(&stored, &asking);
+    assert_eq!(support::rules::broken(&verdict), ["images.signatures"]);
+}
