@@ -59,6 +59,7 @@ rules:
 - {apiGroups: [""], resources: [services, configmaps, secrets], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [persistentvolumeclaims, serviceaccounts], verbs: [get, list, watch, create, patch]}
 - {apiGroups: [apps], resources: [deployments, statefulsets], verbs: [get, list, watch]}
+- {apiGroups: [apps], resources: [replicasets], verbs: [list]}
 - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
 ---
 {{ include "fitout.binding" (list $ "Role" (printf "%s-companions" $name) .) }}

@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use super::objects::{Identity, Objects, identity, policy_of};
-use crate::cluster::Pager;
 use crate::cluster::resources::{pod_metadata, with_references};
+use crate::cluster::{Pager, Query};
 use crate::engine::record::Record;
 use crate::json::{Json, Text};
-use crate::k8s::references;
+use crate::k8s::{api_path, references};
 use crate::model::{Kind, PolicyId};
 
 #[derive(Default)]
@@ -42,7 +42,34 @@ impl Usage {
                 usage.add(&workload.json);
             }
         }
+        // `kubectl rollout undo` brings back an earlier revision, with the ConfigMaps that it mounted.
+        let revisions = api_path::collection("apps/v1", Some(objects.namespace), "replicasets");
+        let query = Query::of(revisions)
+            .keep_each(
+                &["spec", "template", "spec", "volumes"],
+                &["name", "configMap"],
+            )
+            .keep(&[
+                "spec",
+                "template",
+                "spec",
+                "containers",
+                "volumeMounts",
+                "name",
+            ]);
+        let mut pager = Pager::new(objects.client, query);
+        while let Some(revision) = pager.next().await? {
+            usage.is_partial |= revision.unread.is_some();
+            usage.add_references(revision.json.at(&["spec", "template"]));
+        }
         Ok(usage)
+    }
+
+    fn add_references(&mut self, template: &Json) {
+        for reference in references::of(template.get("spec")) {
+            self.referred_to
+                .insert((reference.kind.name().into(), reference.name.into()));
+        }
     }
 
     fn add(&mut self, workload: &Json) {
@@ -57,10 +84,7 @@ impl Usage {
             }
             self.blueprints.insert(id);
         }
-        for reference in references::of(template.get("spec")) {
-            self.referred_to
-                .insert((reference.kind.name().into(), reference.name.into()));
-        }
+        self.add_references(template);
         let service = workload.at(&["spec", "serviceName"]).as_str();
         self.referred_to
             .extend(service.map(|name| ("Service".into(), name.into())));
