@@ -2,6 +2,7 @@
 #   export MINIO_ROOT_USER=...
 #   export MINIO_ROOT_PASSWORD=...
 # The certificate comes from `fitout serve --companions`.
+# Give it a namespace of its own, since one of its Services is simply called minio.
 apiVersion: fitout.dev/v1alpha1
 kind: WorkloadPolicy
 metadata:

@@ -1,5 +1,6 @@
 # A Nuxeo cluster: two interactive nodes behind nginx and one worker, sharing their binaries and a database.
-# It needs the Secrets docs-tls (tls.crt, tls.key, dhparam) and docs-db (username, password).
+# It needs the Secrets docs-tls (tls.crt, tls.key, dhparam) and docs-db (username, password),
+# a PostgreSQL server behind the Service postgres, and a storage class that offers ReadWriteMany.
 apiVersion: fitout.dev/v1alpha1
 kind: WorkloadPolicy
 metadata:
@@ -32,6 +33,8 @@ spec:
         resources: &resources
           requests: {cpu: "1", memory: 4Gi}
           limits: {memory: 4Gi}
+        # A first start installs packages, and takes longer than the default probe waits.
+        livenessProbe: &patience {initialDelaySeconds: 600}
         storage: &storage
         - storageType: Binaries
           volumeClaimTemplate:
@@ -45,6 +48,7 @@ spec:
       - name: worker
         clusterEnabled: true
         resources: *resources
+        livenessProbe: *patience
         storage: *storage
         nuxeoConfig:
           javaOpts: -XX:MaxRAMPercentage=70.0

@@ -70,7 +70,11 @@ data:
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  name: docs-web-nuxeo-conf
+  name: docs-web-nuxeo-conf-60e3acf7
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false
+    helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
 data:
   nuxeo.conf: |
     repository.binary.store=${env:NUXEO_BINARY_STORE}
@@ -83,7 +87,11 @@ data:
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  name: docs-worker-nuxeo-conf
+  name: docs-worker-nuxeo-conf-60e3acf7
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false
+    helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
 data:
   nuxeo.conf: |
     repository.binary.store=${env:NUXEO_BINARY_STORE}

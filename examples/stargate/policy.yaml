@@ -1,5 +1,6 @@
 # Three Stargate nodes in front of a K8ssandra datacenter with two racks.
 # It needs the ConfigMap shop-dc1-cassandra-config, with the keys cassandra.yaml and stargate-cql.yaml.
+# Put your datacenter's own names and zones under datacenter: a pod runs only on the nodes of its rack.
 apiVersion: fitout.dev/v1alpha1
 kind: WorkloadPolicy
 metadata:

@@ -80,7 +80,7 @@ impl Build<'_> {
             if let Some((policy, blueprint)) = blueprints.next() {
                 draft.set_current_policy(&policy.id, Rank::Blueprint);
                 draft.mark_blueprint(&policy.id);
-                blueprint.build(draft);
+                blueprint.build(draft, self.versions[0].editable.at(&[TEMPLATE, "spec"]));
             }
             for (policy, _) in blueprints {
                 draft.set_current_policy(&policy.id, Rank::Blueprint);

@@ -133,14 +133,15 @@ impl Application {
         })
     }
 
-    /// Fills in a stub's pod template, or rejects the stub.
-    pub fn build(&self, draft: &mut Draft) {
+    /// Fills in a stub's pod template, or rejects the stub. `earlier_pod` is the pod spec that it has had so far.
+    pub fn build(&self, draft: &mut Draft, earlier_pod: &Json) {
         match self.part_for(draft) {
             Ok(part) => {
                 let template = self.template(part, draft.facts().namespace);
                 Stub {
                     draft,
                     part,
+                    earlier_pod,
                     policy: &self.policy,
                     noun: self.noun,
                 }

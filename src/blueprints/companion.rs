@@ -35,6 +35,19 @@ impl Companion {
         )
     }
 
+    /// A ConfigMap whose name changes with `version`, so that each pod template mounts the one that was made for it.
+    pub(super) fn versioned_config_map(name: &str, version: &Json, data: Json) -> Companion {
+        // A stored template still mounts it once `scaffold` prints its successor, so nothing may prune it.
+        let annotations = object! {
+            "argocd.argoproj.io/sync-options" => "Prune=false",
+            "helm.sh/resource-policy" => "keep",
+            "kustomize.toolkit.fluxcd.io/prune" => "disabled",
+        };
+        let name = format!("{name}-{:08x}", version.digest() >> 32);
+        let metadata = object! {"name" => name, "annotations" => annotations};
+        Companion::new("ConfigMap", metadata, object! {"data" => data})
+    }
+
     pub(super) fn service_account(name: &str) -> Companion {
         Companion::new("ServiceAccount", object! {"name" => name}, object! {})
     }

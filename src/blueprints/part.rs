@@ -28,6 +28,9 @@ pub struct Part {
     pub terms: Terms,
 }
 
+/// Says why the main container would no longer find the data that it found in an earlier pod spec, if it would not.
+pub type DataCheck = fn(earlier_pod: &Json, main: &Json) -> Option<String>;
+
 /// What holds for a part beyond its fields.
 #[derive(Default)]
 pub struct Terms {
@@ -39,8 +42,11 @@ pub struct Terms {
     pub sealed: Vec<Vec<&'static str>>,
     /// The paths that the main container is told to store data at.
     pub data_paths: Vec<String>,
+    pub data_check: Option<DataCheck>,
     /// The main container's variables that several settings go into.
     pub composed_variables: &'static [&'static str],
+    /// The volume of a companion ConfigMap whose name follows the settings.
+    pub versioned_volume: Option<&'static str>,
     /// Secrets that must exist, each with the setting that names it.
     pub secrets: Vec<(&'static str, String)>,
     /// Warnings, each about a volume.

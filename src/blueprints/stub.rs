@@ -15,6 +15,7 @@ const CONTRADICTS: RuleId = RuleId::new("blueprint");
 pub struct Stub<'a, 'd> {
     pub draft: &'a mut Draft<'d>,
     pub part: &'a Part,
+    pub earlier_pod: &'a Json,
     pub policy: &'a str,
     pub noun: &'a str,
 }
@@ -30,6 +31,7 @@ impl Stub<'_, '_> {
         }
         self.check_secrets();
         self.merge(template);
+        self.note_new_config_map();
         for place in &self.part.terms.sealed {
             self.draft.seal(place);
         }
@@ -154,6 +156,25 @@ impl Stub<'_, '_> {
         }
     }
 
+    /// New pods wait for a ConfigMap that nobody has made yet.
+    fn note_new_config_map(&mut self) {
+        let Some(volume) = self.part.terms.versioned_volume else {
+            return;
+        };
+        let [earlier, now] = [self.earlier_pod, self.draft.pod()]
+            .map(|pod| pod.get("volumes").named(volume).get("configMap").name());
+        if !earlier.is_empty() && !now.is_empty() && earlier != now {
+            let caveat = format!(
+                "new pods need the ConfigMap {now:?}; unless the server keeps companions, apply what fitout scaffold prints"
+            );
+            self.draft.note(
+                KeyPath::in_pod(&["volumes", volume]),
+                Effect::Filled,
+                caveat,
+            );
+        }
+    }
+
     fn merge(&mut self, mut template: Json) {
         let lists =
             ContainerList::ALL.map(|list| (list, template.entry("spec").remove(list.field())));
@@ -222,19 +243,27 @@ impl Stub<'_, '_> {
         }
         self.draft
             .want_pod(&object! {list.field() => array![&container]});
-        let merged = pod::container(self.draft.pod(), name);
-        let Some(mounts) = merged.map(|merged| merged.get("volumeMounts").items()) else {
-            let problem = format!(
+        let problem = match pod::container(self.draft.pod(), name) {
+            None => Some(format!(
                 "needs its container {name:?}, which clashes with the stub; the warning says how"
-            );
-            return self.reject("spec.template.spec", RuleId::UNBUILDABLE, name, problem);
+            )),
+            Some(merged) if is_main => self.data_problem(merged.json),
+            Some(_) => None,
         };
-        let is_unmounted = |path: &&String| mounts.iter().all(|mount| mount_path(mount) != *path);
-        if is_main && let Some(path) = self.part.terms.data_paths.iter().find(is_unmounted) {
-            let problem = format!(
-                "stores data at {path}, where this workload has no data mount; restore the policy, or put the mount in the stub"
-            );
+        if let Some(problem) = problem {
             self.reject("spec.template.spec", RuleId::UNBUILDABLE, name, problem);
+        }
+    }
+
+    /// Why the main container would look for its data in the wrong place, if it would.
+    fn data_problem(&self, main: &Json) -> Option<String> {
+        let (terms, mounts) = (&self.part.terms, main.get("volumeMounts").items());
+        let is_unmounted = |path: &&String| mounts.iter().all(|mount| mount_path(mount) != *path);
+        match terms.data_paths.iter().find(is_unmounted) {
+            Some(path) => Some(format!(
+                "stores data at {path}, where this workload has no data mount; restore the policy, or put the mount in the stub"
+            )),
+            None => terms.data_check?(self.earlier_pod, main),
         }
     }
 }

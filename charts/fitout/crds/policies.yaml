@@ -554,7 +554,7 @@ spec:
                                   x-kubernetes-preserve-unknown-fields: true
                                   properties:
                                     inline:
-                                      description: Lines for the companion NAME-NODESET-nuxeo-conf.
+                                      description: Lines for the companion ConfigMap that holds nuxeo.conf.
                                       type: string
                                     valueFrom:
                                       description: A configMap or secret volume source with the whole file, if no other setting adds lines.
@@ -2095,7 +2095,7 @@ spec:
                                   x-kubernetes-preserve-unknown-fields: true
                                   properties:
                                     inline:
-                                      description: Lines for the companion NAME-NODESET-nuxeo-conf.
+                                      description: Lines for the companion ConfigMap that holds nuxeo.conf.
                                       type: string
                                     valueFrom:
                                       description: A configMap or secret volume source with the whole file, if no other setting adds lines.

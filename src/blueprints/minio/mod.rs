@@ -1,6 +1,7 @@
 //! A MinIO tenant: a StatefulSet for each pool, three Services and a certificate.
 
 mod endpoints;
+mod layout;
 mod pool;
 mod security;
 mod services;

@@ -1,7 +1,7 @@
 //! A pool's StatefulSet.
 
 use super::settings::Pool;
-use super::{API_PORT, CONSOLE_LABEL, Minio, SFTP_PORT, TENANT_LABEL};
+use super::{API_PORT, CONSOLE_LABEL, Minio, SFTP_PORT, TENANT_LABEL, layout};
 use crate::blueprints::Under;
 use crate::blueprints::assembly::{
     Assembly, add, empty_volume, env, mount, projected_volume, read_only,
@@ -218,7 +218,10 @@ impl Minio<'_> {
         };
         let own = map([(TENANT_LABEL, self.name), (POOL_LABEL, &pool.name)]);
         let selector = overlay([&own, &map([(CONSOLE_LABEL, &self.console_service())])]);
-        let mut terms = Terms::default();
+        let mut terms = Terms {
+            data_check: Some(layout::check),
+            ..Terms::default()
+        };
         let claims = check_labels("labels", &pool.labels, &selector)
             .and_then(|()| self.apply_pool(pool, &mut assembly, &mut terms))
             .and_then(|()| self.add_data(pool, shared, &mut assembly, &mut terms))

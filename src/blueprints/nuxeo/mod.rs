@@ -20,6 +20,7 @@ use crate::model::Origin;
 use settings::NodeSet;
 pub use settings::Nuxeo;
 
+const MAIN: &str = "nuxeo";
 const SERVICE_ACCOUNT: &str = "nuxeo";
 const JAVA_OPTS: &str = "JAVA_OPTS";
 const TEMPLATES: &str = "NUXEO_TEMPLATES";
@@ -33,7 +34,7 @@ struct Node<'a> {
     assembly: Assembly,
     terms: Terms,
     companions: Vec<Companion>,
-    /// The parts of `nuxeo.conf`.
+    /// What other settings add to the inline text of `nuxeo.conf`.
     conf: Vec<&'a str>,
 }
 

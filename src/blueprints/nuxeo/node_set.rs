@@ -1,7 +1,7 @@
 //! A node set's Deployment, step by step.
 
 use super::settings::{NodeSet, Nuxeo};
-use super::{JAVA_OPTS, Node, SERVICE_ACCOUNT, TEMPLATES, object_behind};
+use super::{JAVA_OPTS, MAIN, Node, SERVICE_ACCOUNT, TEMPLATES, object_behind, storage};
 use crate::blueprints::Under;
 use crate::blueprints::assembly::{Assembly, env, mount, object_volume, read_only};
 use crate::blueprints::companion::Companion;
@@ -10,7 +10,7 @@ use crate::blueprints::settings::{Map, given, map, volume};
 use crate::builders::literal;
 use crate::builders::probes::HttpProbe;
 use crate::json::Json;
-use crate::k8s::shape::HANDLERS;
+use crate::k8s::shape::{HANDLERS, mount_path};
 use crate::k8s::{Invalid, api_defaults, names, require};
 use crate::model::Kind;
 use crate::{array, object};
@@ -23,18 +23,18 @@ impl<'a> Node<'a> {
     pub(super) fn new(name: &'a str, nuxeo: &'a Nuxeo, set: &'a NodeSet) -> Self {
         let terms = Terms {
             added_selector_label: Some(NODE_SET_LABEL),
+            data_check: Some(storage::check_stores),
             composed_variables: &[JAVA_OPTS, TEMPLATES],
             ..Terms::default()
         };
-        let conf = vec![set.nuxeo_config.nuxeo_conf.inline.as_str()];
         Node {
             name,
             nuxeo,
             set,
-            assembly: Assembly::new("nuxeo"),
+            assembly: Assembly::new(MAIN),
             terms,
             companions: Vec::new(),
-            conf,
+            conf: Vec::new(),
         }
     }
 
@@ -239,10 +239,25 @@ impl<'a> Node<'a> {
         )
     }
 
+    /// The lines of `nuxeo.conf` that are right only beside this template: those that other settings add, and the
+    /// inline ones that name a variable or a mount.
+    fn lines_tied_to_template(&self, inline: &str) -> Json {
+        let mounts = self.assembly.main.get("volumeMounts").items();
+        let is_tied = |line: &&str| {
+            line.contains("${env:") || mounts.iter().any(|mount| line.contains(mount_path(mount)))
+        };
+        let added = self.conf.iter().flat_map(|part| part.lines());
+        let lines = inline.lines().filter(is_tied).chain(added);
+        lines.filter_map(|line| given(line.trim())).collect()
+    }
+
     fn nuxeo_conf(&mut self) -> Result<(), Invalid> {
         const FILE: &str = "nuxeo.conf";
         const VOLUME: &str = "nuxeo-conf";
-        let parts = self.conf.iter().filter_map(|part| given(part.trim()));
+        let inline = self.set.nuxeo_config.nuxeo_conf.inline.as_str();
+        let parts = std::iter::once(&inline)
+            .chain(&self.conf)
+            .filter_map(|part| given(part.trim()));
         let text: String = parts.flat_map(|part| [part, "\n"]).collect();
         let source = match self
             .set
@@ -261,10 +276,22 @@ impl<'a> Node<'a> {
             }
             None if text.is_empty() => return Ok(()),
             None => {
-                let config_map = format!("{}-nuxeo-conf", self.workload());
-                self.companions
-                    .push(Companion::config_map(&config_map, object! {FILE => text}));
-                object_volume(VOLUME, "configMap", &config_map, &[(FILE, FILE)])
+                let name = format!("{}-nuxeo-conf", self.workload());
+                let (data, tied) = (object! {FILE => text}, self.lines_tied_to_template(inline));
+                let config_map = if tied.is_empty() {
+                    Companion::config_map(&name, data)
+                } else {
+                    Companion::versioned_config_map(&name, &tied, data)
+                };
+                let source = object_volume(
+                    VOLUME,
+                    "configMap",
+                    config_map.identity().1,
+                    &[(FILE, FILE)],
+                );
+                self.companions.push(config_map);
+                self.terms.versioned_volume = Some(VOLUME);
+                source
             }
         };
         self.assembly

@@ -219,7 +219,7 @@ pub struct NuxeoConfig {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct NuxeoConf {
-    /// Lines for the companion NAME-NODESET-nuxeo-conf.
+    /// Lines for the companion ConfigMap that holds nuxeo.conf.
     pub inline: String,
     /// A configMap or secret volume source with the whole file, if no other setting adds lines.
     pub value_from: Option<Json>,

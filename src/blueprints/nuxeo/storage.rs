@@ -1,13 +1,15 @@
 //! Volumes for Nuxeo's folders, and the clustering that shares one of them.
 
-use super::Node;
 use super::settings::{Storage, StorageType};
+use super::{MAIN, Node};
 use crate::blueprints::Under;
 use crate::blueprints::assembly::{env, env_from_field, mount};
 use crate::blueprints::companion::Companion;
 use crate::blueprints::settings::{claim, require_size, volume};
 use crate::json::Json;
+use crate::k8s::shape::mount_path;
 use crate::k8s::{Invalid, names, require};
+use crate::model::is_claim_volume;
 use crate::{array, object};
 
 const BINARIES: &str = "binaries";
@@ -38,6 +40,26 @@ impl StorageType {
             Self::NuxeoTmp => ("nuxeotmp", "/opt/nuxeo/server/tmp", None),
         }
     }
+}
+
+/// A claim stays mounted when its `storage` goes, but without its variable Nuxeo would start on an empty store.
+pub fn check_stores(earlier_pod: &Json, main: &Json) -> Option<String> {
+    let earlier = earlier_pod.get("containers").named(MAIN);
+    let is_claim_at = |folder: &str| {
+        earlier.get("volumeMounts").items().iter().any(|mount| {
+            mount_path(mount) == folder
+                && is_claim_volume(earlier_pod.get("volumes").named(mount.name()))
+        })
+    };
+    [StorageType::Binaries, StorageType::TransientStore].into_iter().find_map(|store| {
+        let (_, folder, variable) = store.layout();
+        let variable = variable?;
+        let name = variable.name();
+        let is_withdrawn = earlier.get("env").named(name).is_set() && main.get("env").named(name).is_null();
+        (is_withdrawn && is_claim_at(folder)).then(|| {
+            format!("no longer has the storage at {folder}, where this workload keeps data; restore it, or set {name} in the stub")
+        })
+    })
 }
 
 impl Node<'_> {

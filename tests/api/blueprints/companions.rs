@@ -240,6 +240,50 @@ fn n23_n27_a_companion_goes_once_no_template_refers_to_it_and_a_claim_never() {
 }
 
 #[test]
+fn a_stored_template_keeps_its_nuxeo_conf_until_both_change_together() {
+    let site = Site::new();
+    let mounted_conf = || {
+        let stored = site.get("Deployment", "r-web");
+        let volume = stored
+            .at(&["spec", "template", "spec", "volumes"])
+            .named("nuxeo-conf");
+        let config_map = site.await_object("ConfigMap", volume.get("configMap").name(), "{}");
+        config_map.at(&["data", "nuxeo.conf"]).text().to_owned()
+    };
+    let plain = nuxeo("").config("nuxeoConf: {inline: a=b}");
+    site.set_policy(&plain);
+    site.create(&plain.stub());
+    for (doc, has_tls) in [
+        (plain.clone().config("tlsSecret: tls"), true),
+        (plain, false),
+    ] {
+        let before = mounted_conf();
+        site.set_policy(&doc);
+        site.await_pass();
+        assert_eq!(mounted_conf(), before);
+        let restarted = site.restart("Deployment", "r-web").json().to_string();
+        for text in [restarted, mounted_conf()] {
+            assert_eq!(text.contains("TLS_KEYSTORE_PASS"), has_tls, "{text}");
+        }
+    }
+}
+
+#[test]
+fn a_config_map_stays_while_an_earlier_revision_mounts_it() {
+    let (site, doc) = (Site::new(), nuxeo("").config("nuxeoConf: {inline: a=b}"));
+    site.set_policy(&doc);
+    let revision = with(&doc.built().object, "kind", "ReplicaSet");
+    site.create(&revision);
+    site.await_object("ConfigMap", "r-web-nuxeo-conf", "{}");
+    site.set_policy(&nuxeo(""));
+    site.await_pass();
+    assert!(site.get("ConfigMap", "r-web-nuxeo-conf").is_set());
+    site.kubectl("delete replicaset r-web", "").ok();
+    site.await_pass();
+    site.await_object("ConfigMap", "r-web-nuxeo-conf", "null");
+}
+
+#[test]
 fn a_running_tenant_keeps_its_companions_when_its_policy_is_deleted() {
     let site = Site::new();
     site.set_policy(&minio(""));

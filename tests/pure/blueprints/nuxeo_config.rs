@@ -317,7 +317,7 @@ fn n27_the_generated_nuxeo_conf() {
         .node_set("clusterEnabled: true, storage: [{storageType: Binaries, size: 1Gi}]")
         .config(r#"tlsSecret: tls, nuxeoConf: {inline: "\na=b\nc=d\n\n"}"#);
     assert_eq!(
-        doc.companion("ConfigMap", "r-web-nuxeo-conf")
+        doc.companion("ConfigMap", &conf_name(&doc))
             .at(&["data", "nuxeo.conf"])
             .text(),
         "a=b\nc=d\n\
@@ -328,6 +328,54 @@ fn n27_the_generated_nuxeo_conf() {
     );
     has(
         doc.built().volume("nuxeo-conf"),
-        "{configMap: {name: r-web-nuxeo-conf, items: [{key: nuxeo.conf, path: nuxeo.conf}]}}",
+        "{configMap: {items: [{key: nuxeo.conf, path: nuxeo.conf}]}}",
     );
+}
+
+fn conf_name(doc: &Doc) -> String {
+    doc.built()
+        .volume("nuxeo-conf")
+        .get("configMap")
+        .name()
+        .into()
+}
+
+#[test]
+fn lines_that_need_the_template_are_in_a_config_map_of_their_own() {
+    let inline = |text: &str| {
+        let doc = nuxeo("").node_set("storage: [{storageType: Binaries, size: 1Gi}]");
+        doc.config(&format!("nuxeoConf: {{inline: '{text}'}}"))
+    };
+    let names = [
+        inline("a=b"),
+        inline("a=${env:B}"),
+        inline("a=/var/lib/nuxeo/binaries/b"),
+        inline("a=b").node_set("clusterEnabled: true"),
+        inline("a=b").config("tlsSecret: tls"),
+        inline("a=b").set("", "backingServices: [{name: db, nuxeoConf: db=1}]"),
+    ]
+    .map(|doc| conf_name(&doc));
+    assert_eq!(
+        std::collections::BTreeSet::from_iter(&names).len(),
+        names.len()
+    );
+    assert_eq!(names[0], "r-web-nuxeo-conf");
+    // Other lines are edited in place, where restartOnChange sees them.
+    assert_eq!(conf_name(&inline("a=c").config("tlsSecret: tls")), names[4]);
+}
+
+#[test]
+fn a_template_that_mounts_the_unversioned_config_map_keeps_it_until_its_next_rollout() {
+    let stored = nuxeo("").config("nuxeoConf: {inline: a=b}").built().object;
+    let doc = nuxeo("").config("nuxeoConf: {inline: a=b}, tlsSecret: tls");
+    assert_eq!(doc.update(&stored, &stored).allowed().object, stored);
+    let restarted = with(
+        &stored,
+        "spec template metadata annotations restarted",
+        "now",
+    );
+    let warning = format!("new pods need the ConfigMap {:?}", conf_name(&doc));
+    doc.update(&restarted, &stored)
+        .allowed()
+        .assert_warns(&warning);
 }

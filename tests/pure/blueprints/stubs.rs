@@ -205,6 +205,96 @@ fn minio_is_never_pointed_away_from_its_data() {
 }
 
 #[test]
+fn a_pool_that_has_run_keeps_its_endpoints_while_pools_come_and_go() {
+    let tenant = |settings: &str, sizes: &[(&str, u32, u32)]| {
+        let pool = |(name, servers, volumes): &(&str, u32, u32)| {
+            format!(
+                "{{name: {name}, servers: {servers}, volumesPerServer: {volumes}, volumeClaimTemplate: {CLAIM}}}"
+            )
+        };
+        minio(settings).set(
+            "",
+            &format!(
+                "pools: [{}]",
+                Vec::from_iter(sizes.iter().map(pool)).join(", ")
+            ),
+        )
+    };
+    let (p, q) = (("p", 4, 2), ("q", 6, 1));
+    let stored = tenant("", &[p, q]).built().object;
+    let refusal = |doc: Doc| doc.update(&touched(&stored), &stored).violations.join("\n");
+    for (doc, change) in [
+        (
+            tenant("", &[("p", 8, 2), q]),
+            r#"4 servers at "/export{0...1}" into one of 8 at"#,
+        ),
+        (
+            tenant("", &[p, ("q", 8, 1)]),
+            r#"6 servers at "/export" into one of 8 at"#,
+        ),
+        (
+            tenant("", &[p, ("q", 6, 2)]),
+            r#"into one of 6 at "/export{0...1}""#,
+        ),
+        (
+            tenant("subPath: new", &[p, q]),
+            r#"into one of 4 at "/export{0...1}/new""#,
+        ),
+        (tenant("", &[q, p]), r#"into one of 6 at "/export""#),
+    ] {
+        let scaled = with(&stored, "spec replicas", "0");
+        assert_eq!(doc.update(&scaled, &stored).allowed().object, scaled);
+        let refusal = refusal(doc);
+        assert!(refusal.contains(change), "{refusal}");
+    }
+    for doc in [
+        tenant("", &[p, q, ("r", 4, 1)]),
+        tenant("", &[p]),
+        tenant(
+            "requestAutoCert: false, clusterDomain: example.com",
+            &[p, q],
+        ),
+        tenant("operatorSidecar: {}", &[p, q]),
+    ] {
+        assert_eq!(refusal(doc), "");
+    }
+}
+
+#[test]
+fn nuxeo_never_forgets_a_store_on_a_claim() {
+    for (store, variable) in [
+        ("Binaries", "NUXEO_BINARY_STORE"),
+        ("TransientStore", "NUXEO_TRANSIENT_STORE"),
+    ] {
+        let stored_on = |source: &str| {
+            nuxeo("")
+                .node_set(&format!("storage: [{{storageType: {store}, {source}}}]"))
+                .built()
+                .object
+        };
+        let stored = stored_on("size: 1Gi");
+        let refusal = nuxeo("")
+            .update(&touched(&stored), &stored)
+            .violations
+            .join("\n");
+        let advice =
+            format!("where this workload keeps data; restore it, or set {variable} in the stub");
+        assert!(refusal.ends_with(&advice), "{refusal}");
+
+        let own = format!("[{{name: nuxeo, env: [{{name: {variable}, value: /elsewhere}}]}}]");
+        let stub = with(&nuxeo("").stub(), &format!("{POD} containers"), &own);
+        assert_eq!(
+            nuxeo("").update(&stub, &stored).allowed().value(variable),
+            "/elsewhere"
+        );
+
+        let stored = stored_on("volumeSource: {emptyDir: {}}");
+        let rebuilt = nuxeo("").update(&touched(&stored), &stored).allowed();
+        assert!(rebuilt.env(variable).is_null() && rebuilt.mounts().is_empty());
+    }
+}
+
+#[test]
 fn storage_that_is_added_to_an_existing_node_set_with_a_claim_stands_back() {
     let binaries = "{storageType: Binaries, size: 1Gi}";
     let stored = nuxeo("")
