@@ -131,6 +131,33 @@ fn the_files_for_registries_are_mounted_where_the_flags_say() {
 }
 
 #[test]
+fn no_deployment_tool_deletes_the_charts_policies() {
+    let objects = render(json!({"policies": {"platform": {}}}));
+    let policy = of_kind(&objects, "ClusterWorkloadPolicy").next().unwrap();
+    let kept = json!({
+        "helm.sh/resource-policy": "keep",
+        "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
+        "kustomize.toolkit.fluxcd.io/prune": "disabled",
+    });
+    assert_eq!(policy["metadata"]["annotations"], kept);
+}
+
+#[test]
+fn spreading_over_zones_adds_to_the_users_affinity() {
+    let field = "preferredDuringSchedulingIgnoredDuringExecution";
+    let own = json!({"weight": 1, "podAffinityTerm": {"topologyKey": "example.com/rack"}});
+    let objects = render(json!({"affinity": {"podAntiAffinity": {field: [own]}}}));
+    let pod = &of_kind(&objects, "Deployment").next().unwrap()["spec"]["template"]["spec"];
+    let terms = items(&pod["affinity"]["podAntiAffinity"][field]);
+    let keys = Vec::from_iter(
+        terms
+            .iter()
+            .map(|term| &term["podAffinityTerm"]["topologyKey"]),
+    );
+    assert_eq!(keys, ["example.com/rack", "topology.kubernetes.io/zone"]);
+}
+
+#[test]
 fn a_wrong_value_is_refused_by_name() {
     template(&json!({"replicaCount": 3})).fails_with("replicaCount");
     template(&json!({"webhook": {"extraKinds": ["Pod"]}})).fails_with("extraKinds");

@@ -4,6 +4,20 @@
 {{- if and (not $registries.hosts) (or $registries.caConfigMap $registries.configSecret $registries.pullSecretNamespaces $registries.proxy) }}
 {{- fail "the other values under registries need registries.hosts" }}
 {{- end }}
+{{- $hostname := "kubernetes.io/hostname" }}
+{{- $replicas := dict "matchLabels" (include "fitout.selector" . | fromYaml) }}
+{{- /* The scheduler drops all spread constraints for a node that lacks the label of one. Every node has a
+hostname, so that alone is a constraint, and the other labels are preferences beside the user's own. */}}
+{{- $affinity := deepCopy (.Values.affinity | default dict) }}
+{{- range without (.Values.spread | default list) $hostname }}
+{{- $term := dict "topologyKey" . "labelSelector" $replicas }}
+{{- if semverCompare ">=1.31-0" $.Capabilities.KubeVersion.Version }}
+{{- $_ := set $term "matchLabelKeys" (list "pod-template-hash") }}
+{{- end }}
+{{- $field := "preferredDuringSchedulingIgnoredDuringExecution" }}
+{{- $terms := append (dig "podAntiAffinity" $field list $affinity) (dict "weight" 50 "podAffinityTerm" $term) }}
+{{- $affinity = mergeOverwrite $affinity (dict "podAntiAffinity" (dict $field $terms)) }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -37,7 +51,7 @@ spec:
       securityContext:
         runAsNonRoot: true
         seccompProfile: {type: RuntimeDefault}
-      {{- range $field := list "hostNetwork" "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
+      {{- range $field := list "hostNetwork" "priorityClassName" "nodeSelector" "tolerations" }}
       {{- with get $.Values $field }}
       {{- dict $field . | toYaml | nindent 6 }}
       {{- end }}
@@ -48,17 +62,18 @@ spec:
       - name: {{ quote . }}
       {{- end }}
       {{- end }}
-      {{- with .Values.spread }}
+      {{- with $affinity }}
+      affinity:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- if has $hostname .Values.spread }}
       topologySpreadConstraints:
-      {{- range . }}
-      - topologyKey: {{ quote . }}
+      - topologyKey: {{ $hostname }}
         maxSkew: 1
         whenUnsatisfiable: ScheduleAnyway
         matchLabelKeys: [pod-template-hash]
         labelSelector:
-          matchLabels:
-            {{- include "fitout.selector" $ | nindent 12 }}
-      {{- end }}
+          {{- toYaml $replicas | nindent 10 }}
       {{- end }}
       containers:
       - name: fitout

@@ -9,6 +9,8 @@ metadata:
   annotations:
     # Deleting a policy can delete workloads, under ownership.deleteWithPolicy.
     helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   {{- toYaml $spec | nindent 2 }}
 {{- end }}
