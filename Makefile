@@ -7,7 +7,7 @@ help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-12s %s\n", $$1, $$2}' Makefile
 
 tools: ## Provision a control plane, kubectl, Helm and kustomize
-	@scripts/provision etcd kube-apiserver kube-controller-manager kubectl helm kustomize
+	@scripts/provision etcd kube-apiserver kube-controller-manager kube-scheduler kubectl helm kustomize
 
 test: tools ## Run the tests, against a real API server
 	cargo test --locked --no-fail-fast

@@ -9,6 +9,7 @@ mod cluster;
 mod demo;
 mod neighbours;
 mod one_answer;
+mod pods;
 mod promises;
 mod registry;
 mod restarts;
