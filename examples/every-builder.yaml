@@ -46,7 +46,7 @@ spec:
         imagePullSecrets: [{name: registry}]
         tolerations: [{key: example.com/spot, operator: Exists, effect: NoSchedule}]
     probes:
-      readiness: {path: /ready, port: http}
+      readiness: {path: /, port: http}
     jvm: {containers: [kafka, broker, zookeeper], heap: 256Mi}
     proxy: {http: "http://proxy:3128", https: "http://proxy:3128", noProxy: [.corp]}
     featureGates: {enabled: [Beta]}
