@@ -17,7 +17,7 @@ use crate::engine::held_ids::ClaimNote;
 use crate::engine::record;
 use crate::json::Text;
 use crate::k8s::names;
-use crate::k8s::pod::ContainerList;
+use crate::k8s::pod::{self, ContainerList};
 use crate::model::annotations::{CLAIM_IDS, NEW_IDS};
 use crate::model::neighbours::Referent;
 use crate::model::path::{METADATA, SECURITY_CONTEXT};
@@ -33,10 +33,14 @@ const WRITES_A_TURN: usize = 16;
 const RETRY: Duration = Duration::from_secs(5);
 /// Until this age a claim without a note counts as empty, so its use without ids needs a note too.
 const YOUNG: SignedDuration = SignedDuration::from_mins(2);
+/// They are equal once every pod is of the present template, and ready.
+const POD_COUNTS: [&str; 3] = ["replicas", "updatedReplicas", "readyReplicas"];
 
 /// A workload that has storage.
 struct ClaimUser {
     note: ClaimNote,
+    /// Whether its pods are ready as their images' own users. One that starts as root may have taken the data over.
+    works_without_ids: bool,
     named: Vec<Text>,
     /// The names of the claims that its templates give, but for the ordinal.
     stems: Vec<Text>,
@@ -126,6 +130,9 @@ impl Noter<'_> {
                 &resources::pod_metadata(kind, &["annotations"]),
                 &[record::ANNOTATION, NEW_IDS],
             )
+            .keep(&[METADATA, "generation"])
+            .keep(&["status", "observedGeneration"])
+            .keep_each(&["status"], &POD_COUNTS)
             .keep(&pod(&[SECURITY_CONTEXT]))
             .keep(&pod(&["volumes", "persistentVolumeClaim"]))
             .keep(&["spec", "volumeClaimTemplates", METADATA, "name"]);
@@ -277,11 +284,22 @@ impl ClaimUser {
             .map(|template| format!("{template}-{}", workload.name()).into());
         let named = workload.named_claims().filter(is_name).map(Text::from);
         Some(ClaimUser {
+            works_without_ids: note.ids.is_empty() && works_as_its_images_users(&workload),
             note,
             named: named.take(MOST_CLAIMS).collect(),
             stems: stems.take(MOST_CLAIMS).collect(),
         })
     }
+}
+
+fn works_as_its_images_users(workload: &Workload) -> bool {
+    let (status, spec) = (workload.object.get("status"), workload.pod());
+    let [pods, updated, ready] = POD_COUNTS.map(|count| status.get(count));
+    status.get("observedGeneration") == workload.object.at(&[METADATA, "generation"])
+        && !pods.is_zero()
+        && pods == updated
+        && pods == ready
+        && pod::containers(spec).all(|container| container.effective(spec, "runAsUser").is_null())
 }
 
 fn is_short(note: &ClaimNote) -> bool {
@@ -309,18 +327,18 @@ impl Usage {
     /// The next claims to write: each one's name and version, and its note.
     fn due(&self) -> Vec<(Text, Text, ClaimNote)> {
         let (mut by_name, mut by_stem) = (
-            HashMap::<&str, &ClaimNote>::new(),
-            HashMap::<&str, &ClaimNote>::new(),
+            HashMap::<&str, &ClaimUser>::new(),
+            HashMap::<&str, &ClaimUser>::new(),
         );
         for user in self.users.values() {
-            by_stem.extend(user.stems.iter().map(|stem| (stem.as_str(), &user.note)));
+            by_stem.extend(user.stems.iter().map(|stem| (stem.as_str(), user)));
             for name in &user.named {
                 // Of the workloads that share a claim, the one that its note names goes first.
                 let noted = self.claims.get(name).and_then(|claim| claim.note.as_ref());
                 if noted.is_some_and(|noted| noted.workload == user.note.workload)
                     || !by_name.contains_key(name.as_str())
                 {
-                    by_name.insert(name, &user.note);
+                    by_name.insert(name, user);
                 }
             }
         }
@@ -329,8 +347,12 @@ impl Usage {
                 .rsplit_once('-')
                 .filter(|(_, ordinal)| ordinal.parse::<u32>().is_ok());
             let templated = stem.and_then(|(stem, _)| by_stem.get(stem));
-            let note = *templated.or(by_name.get(name.as_str()))?;
+            let user = templated.or(by_name.get(name.as_str()))?;
+            let note = &user.note;
             let is_due = match &claim.note {
+                Some(present) if user.works_without_ids && present.workload == note.workload => {
+                    present != note
+                }
                 Some(present) => note.supersedes(present),
                 None => !note.ids.is_empty() || templated.is_none() && claim.may_pass_as_empty,
             };
