@@ -6,10 +6,13 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use serde_json::{Value, json};
-use support::{Clients, ROOT, deployment, eventually, run};
+use support::{Clients, Output, Process, ROOT, deployment, eventually, run};
 
 /// The name of the release, and of its namespace, Deployment, Service and Lease.
 pub const RELEASE: &str = "fitout";
+
+/// The label by which a namespace refuses pods below Pod Security's highest level.
+pub const RESTRICTED: &str = "pod-security.kubernetes.io/enforce=restricted";
 
 fn setting(name: &str) -> String {
     std::env::var(name)
@@ -32,6 +35,18 @@ pub fn load_image(archive: &Path) {
         "",
     )
     .ok();
+}
+
+/// A kubectl that listens on loopback, and its address.
+pub fn tunnel(args: &[&str]) -> (Process, std::net::SocketAddr) {
+    let process = Process::spawn(Cluster::get().command("kubectl").args(args));
+    let address = eventually("kubectl to listen", || {
+        let log = process.log();
+        log.split_whitespace()
+            .find_map(|word| word.parse().ok())
+            .ok_or(log)
+    });
+    (process, address)
 }
 
 /// Derefs to its [`Clients`]: kubectl, Helm and fitout's commands.
@@ -79,6 +94,147 @@ impl Deref for Cluster {
 /// Derefs to its name.
 pub struct Namespace(String);
 
+impl Namespace {
+    /// kubectl in this namespace. The line is split at spaces.
+    pub fn kubectl(&self, line: &str) -> Output {
+        self.kubectl_with(line, "")
+    }
+
+    pub fn kubectl_with(&self, line: &str, input: impl ToString) -> Output {
+        let args: Vec<_> = ["-n", self].into_iter().chain(line.split(' ')).collect();
+        Cluster::get().kubectl_with(&args, input)
+    }
+
+    #[track_caller]
+    pub fn apply(&self, manifest: impl ToString) -> Output {
+        self.kubectl_with("apply -f -", manifest).ok()
+    }
+
+    pub fn items(&self, resource: &str) -> Vec<Value> {
+        let list = self.kubectl(&format!("get {resource} -ojson")).json();
+        list["items"].as_array().expect("a list").clone()
+    }
+
+    /// Applies policies, and waits until the leader has them in force.
+    pub fn enforce(&self, policies: impl ToString) {
+        let policies = policies.to_string();
+        self.apply(&policies);
+        let states = "-ojsonpath={..metadata.generation}/{..status.observedGeneration}";
+        eventually("the policies to be read", || {
+            let states = self
+                .kubectl_with(&format!("get -f - {states}"), &policies)
+                .ok()
+                .stdout;
+            let is_read = states
+                .split_once('/')
+                .is_some_and(|(stored, read)| stored == read);
+            is_read.then_some(()).ok_or(states)
+        });
+        self.kubectl_with("wait --for=condition=Ready --timeout=1m -f -", policies)
+            .ok();
+    }
+
+    pub fn label(&self, label: &str) {
+        self.kubectl(&format!("label namespace {} {label}", self.0))
+            .ok();
+    }
+
+    /// Makes or changes the namespace's own policy, `platform`.
+    pub fn set_defaults(&self, defaults: Value) {
+        self.enforce(json!({
+            "apiVersion": "fitout.dev/v1alpha1",
+            "kind": "WorkloadPolicy",
+            "metadata": {"name": "platform"},
+            "spec": {"defaults": defaults},
+        }));
+    }
+
+    /// Waits until the workload, given as `KIND/NAME`, has rolled out, and returns one of its ready pods.
+    pub fn ready_pod(&self, workload: &str) -> Pod<'_> {
+        self.kubectl(&format!("rollout status {workload} --timeout=3m"))
+            .ok();
+        let (_, name) = workload.split_once('/').expect("a kind and a name");
+        let is_ready = |pod: &Value| {
+            let mut conditions = pod["status"]["conditions"].as_array().into_iter().flatten();
+            pod["metadata"]["deletionTimestamp"].is_null()
+                && conditions
+                    .any(|condition| condition["type"] == "Ready" && condition["status"] == "True")
+        };
+        let json = eventually(&format!("a ready pod of {workload}"), || {
+            let pods = self.items(&format!("pods --selector=app={name}"));
+            pods.into_iter().find(is_ready).ok_or("there is none")
+        });
+        Pod {
+            namespace: self,
+            json,
+        }
+    }
+}
+
+pub struct Pod<'a> {
+    namespace: &'a Namespace,
+    pub json: Value,
+}
+
+impl Pod<'_> {
+    fn name(&self) -> &str {
+        self.json["metadata"]["name"].as_str().expect("a name")
+    }
+
+    /// What a script prints in the container `name`.
+    #[track_caller]
+    pub fn shell(&self, name: &str, script: &str) -> String {
+        let exec = [
+            "exec",
+            "-n",
+            self.namespace,
+            self.name(),
+            "-c",
+            name,
+            "--",
+            "sh",
+            "-ec",
+            script,
+        ];
+        Cluster::get().kubectl(&exec).ok().stdout.trim_end().into()
+    }
+
+    /// The user of the container's first process.
+    pub fn user(&self, name: &str) -> u32 {
+        let user = self.shell(name, "awk '/^Uid:/ {print $2}' /proc/1/status");
+        user.parse().expect("a number")
+    }
+
+    pub fn page(&self, port: u16) -> String {
+        let (namespace, name) = (&**self.namespace, self.name());
+        let get = format!("get --raw /api/v1/namespaces/{namespace}/pods/{name}:{port}/proxy/");
+        eventually(&format!("{name} to serve its page"), || {
+            let output = self.namespace.kubectl(&get);
+            (output.code == Some(0))
+                .then_some(output.stdout)
+                .ok_or(output.stderr)
+        })
+    }
+}
+
+/// Does the work for each item in a thread of its own, since most of it is waiting for pods.
+pub fn side_by_side<T: Send, R: Send>(
+    items: impl IntoIterator<Item = T>,
+    work: impl Fn(T) -> R + Sync,
+) -> Vec<R> {
+    std::thread::scope(|scope| {
+        let threads: Vec<_> = items
+            .into_iter()
+            .map(|item| scope.spawn(|| work(item)))
+            .collect();
+        let outcomes: Vec<_> = threads.into_iter().map(|thread| thread.join()).collect();
+        let finished = |outcome: std::thread::Result<R>| {
+            outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        };
+        outcomes.into_iter().map(finished).collect()
+    })
+}
+
 impl Deref for Namespace {
     type Target = str;
 
@@ -90,12 +246,10 @@ impl Deref for Namespace {
 impl Drop for Namespace {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            eprintln!(
-                "{}",
-                Cluster::get()
-                    .kubectl(&["get", "pods,events", "-n", self])
-                    .stdout
-            );
+            let logs = "logs --selector=app --all-containers --prefix --ignore-errors --tail=5";
+            for line in ["get pods", "get events --field-selector=type=Warning", logs] {
+                eprintln!("{}: {line}\n{}", self.0, self.kubectl(line).stdout);
+            }
         }
         Cluster::get().kubectl(&["delete", "namespace", self, "--wait=false"]);
     }

@@ -8,9 +8,9 @@ use std::time::Duration;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use fitout::cluster::issuing::{Certificate, Pair};
 use serde_json::{Value, json};
-use support::{Client, Process, collection, deployment, eventually, run, wait_until};
+use support::{Client, collection, deployment, eventually, run, wait_until};
 
-use crate::cluster::{Cluster, RELEASE, busybox};
+use crate::cluster::{Cluster, RELEASE, busybox, tunnel};
 
 const CONFIGURATIONS: &str = "mutatingwebhookconfigurations,validatingwebhookconfigurations";
 
@@ -87,18 +87,6 @@ fn shared_certificates() -> (Vec<Certificate>, Certificate) {
         certificates(&secret["data"]["ca.crt"]),
         certificates(&secret["data"]["tls.crt"]).remove(0),
     )
-}
-
-/// A kubectl that listens on loopback, and its address.
-fn tunnel(args: &[&str]) -> (Process, std::net::SocketAddr) {
-    let process = Process::spawn(Cluster::get().command("kubectl").args(args));
-    let address = eventually("kubectl to listen", || {
-        let log = process.log();
-        log.split_whitespace()
-            .find_map(|word| word.parse().ok())
-            .ok_or(log)
-    });
-    (process, address)
 }
 
 #[test]

@@ -1,36 +1,16 @@
 //! Real pods: a CronJob with a sidecar, and a restart on a change of configuration.
 
 use serde_json::{Value, json};
-use support::{Output, eventually, wait_until};
+use support::{eventually, wait_until};
 
-use crate::cluster::{Cluster, busybox};
-
-fn kubectl(namespace: &str, line: &str) -> Output {
-    Cluster::get().kubectl(
-        &["-n", namespace]
-            .into_iter()
-            .chain(line.split(' '))
-            .collect::<Vec<_>>(),
-    )
-}
-
-fn apply(namespace: &str, object: Value) {
-    Cluster::get()
-        .kubectl_with(&["apply", "-n", namespace, "-f", "-"], object)
-        .ok();
-}
+use crate::cluster::{Cluster, Namespace, RELEASE, busybox};
 
 /// Returns once the policy is registered. A workload that names it has it read live, whichever replica answers.
-fn apply_policy(namespace: &str, spec: Value) -> Value {
+fn apply_policy(namespace: &Namespace, spec: Value) -> Value {
     let metadata = json!({"name": "platform"});
-    apply(
-        namespace,
-        json!({"apiVersion": "fitout.dev/v1alpha1", "kind": "WorkloadPolicy", "metadata": metadata, "spec": spec}),
+    namespace.apply(json!({"apiVersion": "fitout.dev/v1alpha1", "kind": "WorkloadPolicy", "metadata": metadata, "spec": spec}),
     );
-    kubectl(
-        namespace,
-        "wait wp/platform --for=condition=Ready --timeout=2m",
-    )
+    namespace.kubectl("wait wp/platform --for=condition=Ready --timeout=2m")
     .ok();
     json!({"fitout.dev/use": "platform"})
 }
@@ -38,13 +18,6 @@ fn apply_policy(namespace: &str, spec: Value) -> Value {
 fn shell(name: &str, script: &str, volume: &str) -> Value {
     let mounts = json!([{"name": volume, "mountPath": format!("/{volume}")}]);
     json!({"name": name, "image": busybox(), "command": ["sh", "-c", script], "volumeMounts": mounts})
-}
-
-fn items(namespace: &str, resource: &str) -> Vec<Value> {
-    kubectl(namespace, &format!("get {resource} -ojson")).json()["items"]
-        .as_array()
-        .expect("a list")
-        .clone()
 }
 
 #[test]
@@ -55,7 +28,7 @@ fn a_cron_job_with_a_sidecar_completes() {
     let spec = json!({
         "match": {"kinds": ["CronJob", "Job"]},
         "defaults": {
-            "security": {"profile": "Restricted"},
+            "security": {"profile": "Restricted", "runAsUser": 1000},
             "sidecars": [shell("shipper", "echo shipping > /shared/state; exec sleep 3600", "shared")],
             "volumes": [{"name": "shared", "emptyDir": {}}],
         },
@@ -69,30 +42,29 @@ fn a_cron_job_with_a_sidecar_completes() {
     );
     let pod =
         json!({"restartPolicy": "Never", "terminationGracePeriodSeconds": 1, "containers": [work]});
-    apply(
-        namespace,
-        json!({
-            "apiVersion": "batch/v1",
-            "kind": "CronJob",
-            "metadata": {"name": "report", "annotations": annotations},
-            "spec": {"schedule": "* * * * *", "jobTemplate": {"spec": {"template": {"spec": pod}}}},
-        }),
-    );
+    namespace.apply(json!({
+        "apiVersion": "batch/v1",
+        "kind": "CronJob",
+        "metadata": {"name": "report", "annotations": annotations},
+        "spec": {"schedule": "* * * * *", "jobTemplate": {"spec": {"template": {"spec": pod}}}},
+    }));
 
     let job = eventually("a scheduled Job to complete", || {
-        items(namespace, "jobs")
+        namespace
+            .items("jobs")
             .into_iter()
             .find(|job| job["status"]["completionTime"].is_string())
             .ok_or("none has")
     });
     let name = job["metadata"]["name"].as_str().unwrap();
     assert_eq!(
-        kubectl(namespace, &format!("logs job/{name} -c work"))
+        namespace
+            .kubectl(&format!("logs job/{name} -c work"))
             .ok()
             .stdout,
         "shipping as 1000\n"
     );
-    let cron_job = &items(namespace, "cronjobs")[0];
+    let cron_job = &namespace.items("cronjobs")[0];
     assert_eq!(
         job["spec"]["template"]["spec"],
         cron_job["spec"]["jobTemplate"]["spec"]["template"]["spec"]
@@ -109,15 +81,13 @@ fn editing_a_mounted_config_map_restarts_the_pod_exactly_once() {
         json!({"defaults": {"restartOnChange": {"minInterval": "0s"}}}),
     );
     let configure = |name: &str, greeting: &str| {
-        apply(
-            namespace,
-            json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": {"greeting": greeting}}),
+        namespace.apply(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": {"greeting": greeting}}),
         );
     };
     let wait_for_greeting = |name: &str, greeting: &str| {
         wait_until(
             &format!("one pod of {name}, started with {greeting}"),
-            || kubectl(namespace, &format!("logs -l app={name}")).stdout == greeting,
+            || namespace.kubectl(&format!("logs -l app={name}")).stdout == greeting,
         );
     };
     for name in ["web", "witness"] {
@@ -129,28 +99,35 @@ fn editing_a_mounted_config_map_restarts_the_pod_exactly_once() {
             "containers": [shell("app", "echo $(cat /config/greeting); exec sleep 3600", "config")],
             "volumes": [{"name": "config", "configMap": {"name": name}}],
         });
-        apply(namespace, deployment);
+        namespace.apply(deployment);
     }
     wait_for_greeting("web", "hello\n");
-    assert_eq!(items(namespace, "replicasets -l app=web").len(), 1);
+    assert_eq!(namespace.items("replicasets -l app=web").len(), 1);
 
     configure("web", "goodbye");
     wait_for_greeting("web", "goodbye\n");
-    let pod = || items(namespace, "pods -l app=web")[0]["metadata"]["uid"].clone();
+    let pod = || namespace.items("pods -l app=web")[0]["metadata"]["uid"].clone();
     let restarted = pod();
 
     // Neither new replicas of fitout nor a label restart it again. The witness shows that there was time to.
-    kubectl(crate::cluster::RELEASE, "rollout restart deployment").ok();
-    kubectl(
-        crate::cluster::RELEASE,
-        "rollout status deployment --timeout=2m",
-    )
-    .ok();
-    kubectl(namespace, "label configmap web edited=true").ok();
+    Cluster::get()
+        .kubectl(&["rollout", "restart", "-n", RELEASE, "deployment"])
+        .ok();
+    Cluster::get()
+        .kubectl(&[
+            "rollout",
+            "status",
+            "-n",
+            RELEASE,
+            "deployment",
+            "--timeout=2m",
+        ])
+        .ok();
+    namespace.kubectl("label configmap web edited=true").ok();
     configure("witness", "goodbye");
     wait_for_greeting("witness", "goodbye\n");
     assert_eq!(
-        (items(namespace, "replicasets -l app=web").len(), pod()),
+        (namespace.items("replicasets -l app=web").len(), pod()),
         (2, restarted)
     );
     let logs = release.logs();

@@ -5,7 +5,8 @@ use std::process::Command;
 use serde_json::{Value, json};
 use support::{Output, ROOT, Scratch, eventually, run, tool};
 
-use crate::cluster::{Cluster, busybox, load_image};
+use crate::cluster::{Cluster, Namespace, load_image};
+use crate::volumes::Volumes;
 
 const IMAGE: &str = "localhost/minio:e2e";
 const USER: &str = "tester";
@@ -13,16 +14,12 @@ const PASSWORD: &str = "only-for-this-test";
 const SERVERS: usize = 4;
 
 struct Tenant<'a> {
-    namespace: &'a str,
+    namespace: &'a Namespace,
 }
 
 impl Tenant<'_> {
     fn kubectl(&self, command: &str, input: impl ToString) -> Output {
-        let args: Vec<_> = ["-n", self.namespace]
-            .into_iter()
-            .chain(command.split(' '))
-            .collect();
-        Cluster::get().kubectl_with(&args, input)
+        self.namespace.kubectl_with(command, input)
     }
 
     /// Retries a command until it succeeds, and gives its output.
@@ -52,50 +49,11 @@ impl Tenant<'_> {
         self.until_done("create -f -", &pod.to_string());
     }
 
-    /// Empty, root-owned folders on one node, as local volumes. Only `fsGroup` lets MinIO write there.
-    fn provide_volumes(&self) {
-        let node = self
-            .kubectl("get nodes -o jsonpath={.items[0].metadata.name}", "")
-            .ok()
-            .stdout;
-        let root = format!("/run/{}", self.namespace);
-        let folders: Vec<_> = (0..SERVERS)
-            .map(|index| format!("/volumes/{index}"))
-            .collect();
-        let mounts = json!([{"name": "volumes", "mountPath": "/volumes"}]);
-        let container = json!({"name": "mkdir", "image": busybox(), "command": ["mkdir"], "args": folders, "volumeMounts": mounts});
-        let volume =
-            json!({"name": "volumes", "hostPath": {"path": root, "type": "DirectoryOrCreate"}});
-        self.run_pod("mkdir", json!({"nodeName": node, "restartPolicy": "Never", "containers": [container], "volumes": [volume]}));
-        self.kubectl(
-            "wait pod/mkdir --for=jsonpath={.status.phase}=Succeeded --timeout=2m",
-            "",
-        )
-        .ok();
-        for index in 0..SERVERS {
-            let on_node =
-                json!({"key": "kubernetes.io/hostname", "operator": "In", "values": [node]});
-            let volume = json!({
-                "apiVersion": "v1",
-                "kind": "PersistentVolume",
-                "metadata": {"name": format!("{}-{index}", self.namespace), "labels": {"test": self.namespace}},
-                "spec": {
-                    "capacity": {"storage": "10Gi"},
-                    "accessModes": ["ReadWriteOnce"],
-                    "claimRef": {"namespace": self.namespace, "name": format!("data0-store-main-{index}")},
-                    "local": {"path": format!("{root}/{index}")},
-                    "nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchExpressions": [on_node]}]}},
-                },
-            });
-            self.kubectl("create -f -", volume).ok();
-        }
-    }
-
     /// A pod to run mc in, which trusts only the tenant's CA.
     fn start_client(&self) {
         let address = format!(
             "https://{USER}:{PASSWORD}@minio.{}.svc.cluster.local",
-            self.namespace
+            &**self.namespace
         );
         let container = json!({
             "name": "mc",
@@ -132,18 +90,6 @@ impl Tenant<'_> {
     }
 }
 
-impl Drop for Tenant<'_> {
-    fn drop(&mut self) {
-        self.kubectl(
-            &format!(
-                "delete persistentvolumes --selector=test={} --wait=false",
-                self.namespace
-            ),
-            "",
-        );
-    }
-}
-
 #[test]
 #[ignore = "needs a disposable cluster: make e2e"]
 fn four_servers_come_up_over_tls_keep_an_object_and_serve_the_console() {
@@ -165,7 +111,9 @@ fn four_servers_come_up_over_tls_keep_an_object_and_serve_the_console() {
     let tenant = Tenant {
         namespace: &namespace,
     };
-    tenant.provide_volumes();
+    let _volumes = Volumes::provide(
+        (0..SERVERS).map(|index| (&namespace, format!("data0-store-main-{index}"))),
+    );
     let config = format!("export MINIO_ROOT_USER={USER}\nexport MINIO_ROOT_PASSWORD={PASSWORD}\n");
     tenant
         .kubectl(
@@ -214,7 +162,7 @@ fn four_servers_come_up_over_tls_keep_an_object_and_serve_the_console() {
 
     let console = format!(
         "/api/v1/namespaces/{}/services/https:store-console:9443/proxy",
-        tenant.namespace
+        &*namespace
     );
     let page = tenant.until_done(&format!("get --raw {console}/"), "");
     assert!(page.contains("<title>MinIO Console</title>"), "{page}");
