@@ -1,11 +1,14 @@
 //! `make bench-scale`: the server's peak memory and the time of `fitout plan`, on a large real API server.
 //!
 //! Every Secret is read by a workload, and every workload waits for a new sidecar: the most work for both.
+//! Then a new leader starts beside each of several tenants that have stored very large objects.
+//! With the argument `neighbours`, only that part runs.
 
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
+use support::neighbours::*;
 use support::{ControlPlane, Fitout, collection, wait_until};
 
 const WORKLOADS: usize = 5_000;
@@ -90,12 +93,156 @@ fn populate(plane: &ControlPlane, namespaces: &[&str]) -> f64 {
     peak
 }
 
+/// What each tenant stores.
+fn tenants() -> Vec<(&'static str, Vec<Value>)> {
+    let many = |count, make: &dyn Fn(&str) -> Value| {
+        Vec::from_iter((0..count).map(|index| make(&format!("n{index}"))))
+    };
+    let crowded = |policy| vec![with_containers("crowded", 1000), policy];
+    let read = |mut maps: Vec<Value>| {
+        maps.push(reading(
+            "reader",
+            (0..maps.len()).map(|index| format!("n{index}")),
+        ));
+        maps
+    };
+    let keys = Value::from_iter((0..80_000).map(|index| (format!("k{index}"), "")));
+    let mut tolerant = filling_policy(0, 0);
+    let tolerations = Value::from_iter((0..110_000).map(|_| json!({"key": "a"})));
+    tolerant["spec"]["defaults"] = json!({"template": {"spec": {"tolerations": tolerations}}});
+    let odd = odd_managed_fields("apps/v1")
+        .into_iter()
+        .zip(["late", "deep"])
+        .map(|(patch, name)| {
+            let mut object = support::deployment(name);
+            json_patch::merge(&mut object, &patch);
+            object
+        });
+    vec![
+        ("nothing", Vec::new()),
+        (
+            "50 Deployments with a 1 MB variable",
+            many(50, &with_long_variable),
+        ),
+        (
+            "12 Deployments with 300,000 args",
+            many(12, &|name| with_args(name, 300_000)),
+        ),
+        (
+            "12 Deployments with 199,000 args",
+            many(12, &|name| with_args(name, 199_000)),
+        ),
+        (
+            "200 ConfigMaps with a 240 KiB annotation",
+            many(200, &annotated_config_map),
+        ),
+        (
+            "30 ConfigMaps of 80,000 keys, all read",
+            read(many(30, &|name| config_map(name, keys.clone()))),
+        ),
+        (
+            "100 KiB filled into 1,000 containers",
+            crowded(filling_policy(1, 100 << 10)),
+        ),
+        (
+            "500 variables filled into 1,000 containers",
+            crowded(filling_policy(500, 1)),
+        ),
+        ("a policy with 110,000 tolerations", vec![tolerant]),
+        ("odd managedFields", odd.collect()),
+    ]
+}
+
+/// The part of the process's memory that is not mapped from files, in MiB.
+fn anonymous_mib(fitout: &Fitout) -> f64 {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", fitout.process.id()));
+    let status = status.expect("fitout runs");
+    let line = status
+        .lines()
+        .find_map(|line| line.strip_prefix("RssAnon:"));
+    let kib = line.and_then(|line| line.split_whitespace().next()?.parse::<f64>().ok());
+    kib.expect("Linux") / 1024.0
+}
+
+/// Starts a leader, lets it count, and has the tenant and then another namespace create a workload.
+fn lead_beside(plane: &ControlPlane, tenant: &str, workload: Option<&Value>) -> [f64; 2] {
+    let other = plane.namespace();
+    let mut fitout = Fitout::in_cluster(
+        &plane.kubeconfig,
+        &[
+            "--restart-on-change",
+            "--companions",
+            tenant,
+            "--shutdown-delay=0s",
+        ],
+    );
+    let anonymous = std::thread::scope(|scope| {
+        let work = scope.spawn(|| {
+            let _webhooks = plane.register(&fitout, &[tenant, &other]);
+            wait_until("the census and the watches", || {
+                let metrics = fitout.admin.get("/metrics").body;
+                let is_behind =
+                    |line: &str| line.starts_with("fitout_watch_synced") && line.ends_with(" 0");
+                metrics.contains("fitout_workloads_waiting{") && !metrics.lines().any(is_behind)
+            });
+            if let Some(mut again) = workload.cloned() {
+                again["metadata"] = json!({"name": "again"});
+                let _admitted_or_denied = plane.dry_run(tenant, &again);
+            }
+            let created = plane.dry_run(&other, &support::deployment("web"));
+            assert!(created.body.contains("log-shipper"), "{created:?}");
+            // The leader reads the ConfigMaps meanwhile.
+            std::thread::sleep(Duration::from_secs(5));
+        });
+        let mut peak = 0_f64;
+        while !work.is_finished() {
+            peak = peak.max(anonymous_mib(&fitout));
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        peak
+    });
+    let peak = peak_mib(&fitout);
+    fitout.process.signal("TERM");
+    wait_until("fitout to exit", || fitout.process.exit_status().is_some());
+    [peak, anonymous]
+}
+
+/// Returns whether the target is met.
+fn neighbours() -> bool {
+    println!("| A new leader beside | Peak MiB | Anonymous, sampled |\n|---|--:|--:|");
+    let mut is_met = true;
+    for (name, objects) in tenants() {
+        let plane = &plane_with_policy();
+        let tenant = plane.namespace();
+        for object in &objects {
+            let response = plane.create(&tenant, object);
+            assert!(response.is_success(), "{name}: {response:?}");
+        }
+        let workload = objects.iter().find(|object| object["kind"] == "Deployment");
+        let [peak, anonymous] = lead_beside(plane, &tenant, workload);
+        println!("| {name} | {peak:.1} | {anonymous:.1} |");
+        is_met &= peak <= MEMORY_TARGET_MIB;
+    }
+    is_met
+}
+
 fn main() -> ExitCode {
-    let plane = &ControlPlane::start(&[]);
+    let is_met = std::env::args().any(|word| word == "neighbours") || large_cluster();
+    ExitCode::from(u8::from(!(neighbours() && is_met)))
+}
+
+fn plane_with_policy() -> ControlPlane {
+    let plane = ControlPlane::start(&[]);
     plane.install_crds();
     let mut policy = json!({"apiVersion": "fitout.dev/v1alpha1", "kind": "ClusterWorkloadPolicy", "metadata": {"name": "platform"}});
     policy["spec"] = spec("example.com/shipper:1");
     plane.create("", &policy).json();
+    plane
+}
+
+/// Returns whether the targets are met.
+fn large_cluster() -> bool {
+    let plane = &plane_with_policy();
     let namespaces: Vec<_> = (0..NAMESPACES).map(|_| plane.namespace()).collect();
     let namespaces: Vec<_> = namespaces.iter().map(String::as_str).collect();
     println!(
@@ -158,7 +305,5 @@ fn main() -> ExitCode {
             .expect("Linux")
             .trim()
     );
-    let is_met =
-        peak.max(filling) <= MEMORY_TARGET_MIB && times.iter().all(|time| *time < PLAN_TARGET);
-    ExitCode::from(u8::from(!is_met))
+    peak.max(filling) <= MEMORY_TARGET_MIB && times.iter().all(|time| *time < PLAN_TARGET)
 }

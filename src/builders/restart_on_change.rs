@@ -78,18 +78,32 @@ impl Restarts {
         current: &str,
         content_digest: impl Fn(&Reference) -> Option<Text>,
     ) -> String {
+        self.digest_of(
+            &references::of(template.get("spec")),
+            current,
+            content_digest,
+        )
+    }
+
+    /// [`Restarts::digest`], given what the template reads.
+    pub fn digest_of(
+        &self,
+        references: &[Reference],
+        current: &str,
+        content_digest: impl Fn(&Reference) -> Option<Text>,
+    ) -> String {
         let mut before = current.split('.').filter(|part| !part.is_empty());
         let mut parts = Vec::new();
-        for reference in references::of(template.get("spec")) {
-            let before = before.next().unwrap_or(if self.ignores(&reference) {
+        for reference in references {
+            let before = before.next().unwrap_or(if self.ignores(reference) {
                 IGNORED
             } else {
                 UNSEEN
             });
-            let now = if self.ignores(&reference) {
+            let now = if self.ignores(reference) {
                 None
             } else {
-                content_digest(&reference)
+                content_digest(reference)
             };
             parts.push(now.unwrap_or_else(|| before.into()));
         }

@@ -8,6 +8,7 @@ pub mod crds;
 mod discovery;
 mod facts;
 mod images;
+mod gates;
 pub mod issuing;
 mod lease;
 mod live_policies;
@@ -36,6 +37,7 @@ use crate::model::PolicyKey;
 pub use discovery::served;
 pub use facts::api_server_address;
 pub use images::{ImageSource, WithImages};
+pub use gates::NamespaceGates;
 pub use live_policies::LivePolicies;
 pub use policies::dry_run;
 pub use policies::status::TRACKS_CONFIG;
@@ -193,6 +195,11 @@ impl Cluster {
         } else {
             None
         }
+    }
+
+    /// `None` without `--restart-on-change`.
+    pub fn queued_restarts(&self) -> Option<usize> {
+        self.contents.as_ref().map(restarts::Contents::queued)
     }
 
     pub fn is_leader(&self) -> bool {

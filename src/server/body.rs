@@ -11,9 +11,13 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 use tokio::time::{Instant, timeout_at};
 
 use super::limits;
+use super::outline::namespace_in;
+use crate::cluster::NamespaceGates;
 
 /// What a request costs beside its body.
 const REQUEST_BYTES: usize = 4 << 10;
+/// The start of a review, which names its namespace.
+const HEAD_BYTES: usize = 2 << 10;
 
 /// Why a request gets no verdict.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,7 +37,7 @@ impl Refusal {
             Refusal::TooLarge => (
                 StatusCode::PAYLOAD_TOO_LARGE,
                 "too_large",
-                "the body is over 16 MiB",
+                "the body is over 20 MiB",
             ),
             Refusal::TooHeavy => (
                 StatusCode::PAYLOAD_TOO_LARGE,
@@ -62,8 +66,8 @@ impl Refusal {
 
 pub enum Received {
     Ordinary(Bytes),
-    /// A large body holds its share of the memory budget, and the one turn at being decided, until it is answered.
-    Large(Vec<u8>, [OwnedSemaphorePermit; 2]),
+    /// A large body holds its namespace's gate, its share of the memory and a turn at being decided, until it is answered.
+    Large(Vec<u8>, [OwnedSemaphorePermit; 3]),
 }
 
 /// The ordinary bodies that are arriving, oldest first. Dropping a sender refuses that body.
@@ -78,7 +82,10 @@ pub struct Bodies {
     arriving: Mutex<Arriving>,
     large_room: Arc<Semaphore>,
     large_waiting: Semaphore,
-    large_turn: Arc<Semaphore>,
+    large_gates: NamespaceGates,
+    large_turns: Arc<Semaphore>,
+    /// A large body takes its weight of this before it is parsed.
+    pub weight_room: Semaphore,
 }
 
 impl Default for Bodies {
@@ -87,7 +94,9 @@ impl Default for Bodies {
             arriving: Mutex::default(),
             large_room: Arc::new(Semaphore::new(limits::LARGE_ROOM)),
             large_waiting: Semaphore::new(limits::LARGE_WAITING),
-            large_turn: Arc::new(Semaphore::new(1)),
+            large_gates: NamespaceGates::new(1),
+            large_turns: Arc::new(Semaphore::new(limits::LARGE_TURNS)),
+            weight_room: Semaphore::new(limits::WEIGHT_ROOM),
         }
     }
 }
@@ -157,7 +166,7 @@ impl Bodies {
     async fn read_large(
         &self,
         body: &mut Body,
-        start: Bytes,
+        mut start: Bytes,
         expected: usize,
         deadline: Instant,
     ) -> Result<Received, Refusal> {
@@ -165,6 +174,16 @@ impl Bodies {
             return Err(Refusal::TooLarge);
         }
         let waiting = self.large_waiting.try_acquire().or(Err(Refusal::Busy))?;
+        if start.is_empty() {
+            let head = timeout_at(deadline, read_ordinary(body, HEAD_BYTES));
+            start = head.await.or(Err(Refusal::TooSlow))??;
+        }
+        let namespace = namespace_in(&start[..start.len().min(HEAD_BYTES)]);
+        if self.large_gates.crowd(&namespace) >= limits::LARGE_OF_ONE_NAMESPACE {
+            return Err(Refusal::Busy);
+        }
+        let gate = timeout_at(deadline, self.large_gates.enter(&namespace));
+        let gate = gate.await.or(Err(Refusal::Busy))?;
         let room = timeout_at(
             deadline,
             self.large_room.clone().acquire_many_owned(expected as u32),
@@ -187,12 +206,12 @@ impl Bodies {
                 .or(Err(Refusal::TooSlow))??;
         }
         let turn = self
-            .large_turn
+            .large_turns
             .clone()
             .acquire_owned()
             .await
             .or(Err(Refusal::Busy))?;
-        Ok(Received::Large(bytes, [room, turn]))
+        Ok(Received::Large(bytes, [gate, room, turn]))
     }
 }
 

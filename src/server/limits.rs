@@ -1,4 +1,4 @@
-//! Every limit of the server. Together they fit in 128 MiB; docs/operations.md states them.
+//! Every limit of the server. Together they fit in 128 MiB; docs/limits.md states them.
 
 use std::time::Duration;
 
@@ -17,16 +17,40 @@ pub const IDLE: Duration = Duration::from_secs(120);
 pub const BODY_TIME: Duration = Duration::from_secs(10);
 pub const DRAIN: Duration = Duration::from_secs(15);
 
-pub const BODY_BYTES: usize = 16 << 20;
+/// etcd stores objects of up to 1.5 MiB, JSON may spell each byte with six, and an update has two objects.
+pub const BODY_BYTES: usize = 20 << 20;
 /// A longer body is large: it waits for room, and is decided off the I/O threads.
 pub const ORDINARY_BODY_BYTES: usize = 256 << 10;
 /// For all ordinary bodies that are still arriving. Past it, the oldest is refused.
 pub const ORDINARY_ROOM: usize = 8 << 20;
-/// For all large bodies, from their first byte to their answer.
-pub const LARGE_ROOM: usize = BODY_BYTES;
+/// For all large bodies, from their first byte to their answer. One namespace cannot fill it.
+pub const LARGE_ROOM: usize = BODY_BYTES + (4 << 20);
 pub const LARGE_WAITING: usize = 64;
+pub const LARGE_OF_ONE_NAMESPACE: usize = 16;
+/// How many large bodies are decided at once. A namespace gets one of these turns.
+pub const LARGE_TURNS: usize = 2;
+/// For the large bodies that are being decided. One namespace cannot fill it.
+pub const WEIGHT_ROOM: usize = REVIEW_WEIGHT + 100_000;
 /// Of a large body, by `json::weight`. A unit takes about 64 bytes once parsed.
 pub const REVIEW_WEIGHT: usize = 500_000;
+pub const MANAGED_FIELDS_WEIGHT: usize = 400_000;
+
+/// Of an object without its status and `managedFields`.
+#[derive(Clone, Copy)]
+pub struct ObjectSize {
+    pub bytes: usize,
+    pub weight: usize,
+}
+
+pub const NEW_OBJECT: ObjectSize = ObjectSize {
+    bytes: 3 << 20,
+    weight: 200_000,
+};
+/// This leaves every admitted object room to grow, and two such fit in a review.
+pub const UPDATED_OBJECT: ObjectSize = ObjectSize {
+    bytes: 3840 << 10,
+    weight: 240_000,
+};
 
 /// For all answers that clients have not taken yet. Past it, the connection that holds the most is closed.
 pub const ANSWER_ROOM: usize = 8 << 20;

@@ -187,6 +187,10 @@ fn register_cluster(registry: &mut Registry, cluster: &Cluster, policies: &Polic
                 .set(counts.violating.into());
         }
     }
+    if let Some(queued) = cluster.queued_restarts() {
+        let help = "Workloads that wait for their turn to be restarted";
+        registry.register("restarts_queued", help, ConstGauge::new(queued as i64));
+    }
     let invalid = ConstGauge::new(cluster.invalid_policies().len() as i64);
     registry.register("watch_synced", "1 while a watch is up to date", synced);
     registry.register(

@@ -9,6 +9,7 @@ mod listen;
 pub mod log;
 mod metrics;
 mod policy_review;
+mod outline;
 mod review;
 mod tls;
 mod unsent;

@@ -16,6 +16,7 @@ use jiff::Timestamp;
 use tracing::{debug, info};
 
 use super::body::{self, Received, Refusal};
+use super::outline::Outline;
 use super::{Server, limits, policy_review};
 use crate::admission::wire::{self, Review, ReviewOutcome, Subject};
 use crate::admission::{Phase, Verdict};
@@ -50,18 +51,13 @@ async fn handle(server: Arc<Server>, phase: Phase, request: Request) -> Response
     let is_http1 = request.version() < Version::HTTP_2;
     let mut body = request.into_body();
     let answered = match server.bodies.read(&mut body).await {
-        Ok(Received::Ordinary(bytes)) => answer(&server, phase, &bytes, 0).await,
+        Ok(Received::Ordinary(bytes)) => answer(&server, phase, &bytes, Ok(0)).await,
         Ok(Received::Large(bytes, permits)) => {
             let (server, runtime) = (server.clone(), tokio::runtime::Handle::current());
             let decide = move || {
                 // The permits go last, and only when the work is over, even if the client has left.
                 let (_permits, bytes) = (permits, bytes);
-                match crate::json::weight(&bytes) {
-                    weight if weight > limits::REVIEW_WEIGHT => {
-                        runtime.block_on(answer_heavy(&server, &bytes))
-                    }
-                    weight => runtime.block_on(answer(&server, phase, &bytes, weight)),
-                }
+                runtime.block_on(answer_large(&server, phase, &bytes))
             };
             tokio::task::spawn_blocking(decide)
                 .await
@@ -119,11 +115,32 @@ struct Failure {
 
 type Decided = Result<(ReviewOutcome, Vec<u8>), Failure>;
 
+async fn answer_large(server: &Server, phase: Phase, body: &[u8]) -> Result<Response, Refusal> {
+    let whole = crate::json::weight(body);
+    let may_exceed = whole > limits::NEW_OBJECT.weight || body.len() > limits::NEW_OBJECT.bytes;
+    let weight = match may_exceed.then(|| Outline::of(body)).flatten() {
+        Some(outline) => outline
+            .check(whole)
+            .map_err(|message| (outline.uid, message)),
+        None if whole > limits::REVIEW_WEIGHT => return Err(Refusal::TooHeavy),
+        None => Ok(whole),
+    };
+    // A policy has limits of its own, which make for a better message.
+    if weight.is_err() && let Some(policy) = policy_review::lighten(body) {
+        let decided = policy_decision(&policy.uid, policy.check(server).await);
+        return Ok(respond(&policy.uid, decided).1);
+    }
+    let share = *weight.as_ref().unwrap_or(&0) as u32;
+    let _room = server.bodies.weight_room.acquire_many(share).await;
+    answer(server, phase, body, weight).await
+}
+
+/// `weight` is 0 for an ordinary body. For one past the limits it is the uid, and why.
 async fn answer(
     server: &Server,
     phase: Phase,
     body: &[u8],
-    weight: usize,
+    weight: Result<usize, (Text, String)>,
 ) -> Result<Response, Refusal> {
     if server
         .cluster
@@ -133,7 +150,22 @@ async fn answer(
         return Err(Refusal::NotReady);
     }
     let (start, mut summary) = (Instant::now(), Summary::default());
-    let decided = without_panic(answer_review(server, phase, body, weight, &mut summary)).await;
+    let mut decided = match weight {
+        Ok(weight) => without_panic(answer_review(server, phase, body, weight, &mut summary)).await,
+        Err((uid, message)) => {
+            summary.uid = uid;
+            let outcome = ReviewOutcome::Denied.name();
+            Err(Failure { outcome, message })
+        }
+    };
+    // However an object came to be stored, it can lose its finalizers and its owners (promise 7).
+    if decided.is_err()
+        && !summary.uid.is_empty()
+        && Outline::of(body).is_some_and(|outline| outline.changes_no_content())
+    {
+        let allowed = wire::answer(&summary.uid, None, &Verdict::default());
+        decided = Ok((ReviewOutcome::Allowed, allowed));
+    }
     let (outcome, response) = respond(&summary.uid, decided);
     let (endpoint, kind) = (phase.name(), summary.kind.unwrap_or("other"));
     server
@@ -263,13 +295,6 @@ async fn answer_review(
         ReviewOutcome::Allowed,
         wire::answer(&review.uid, None, &Verdict::default()),
     ))
-}
-
-/// Only a policy gets an answer, since its webhook takes a refusal for a pass.
-async fn answer_heavy(server: &Server, body: &[u8]) -> Result<Response, Refusal> {
-    let policy = policy_review::lighten(body).ok_or(Refusal::TooHeavy)?;
-    let decided = policy_decision(&policy.uid, policy.check(server).await);
-    Ok(respond(&policy.uid, decided).1)
 }
 
 fn policy_decision(uid: &str, checked: Result<Vec<String>, Invalid>) -> Decided {

@@ -7,10 +7,16 @@ use super::terminal::{ASIDE, BAD, GOOD, HEADING, Painter};
 use crate::json::Json;
 use crate::yaml;
 
+/// imara-diff takes quadratic time over a run of repeated lines.
+const MOST_LINES: usize = 20_000;
+
 /// Each side is a label and an object.
 pub fn unified(painter: Painter, [(from, before), (to, after)]: [(&str, &Json); 2]) -> String {
     let (before, after) = (yaml::to_string(before), yaml::to_string(after));
     let input = InternedInput::new(before.as_str(), after.as_str());
+    if input.before.len().max(input.after.len()) > MOST_LINES {
+        return format!("no diff is shown for {to}, which has over {MOST_LINES} lines\n");
+    }
     let mut diff = Diff::compute(Algorithm::Myers, &input);
     diff.postprocess_lines(&input);
     let hunks = diff

@@ -1,6 +1,7 @@
 //! Tells what happened to a companion, in the log and as an Event.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use k8s_openapi::api::core::v1::ObjectReference;
 use kube::runtime::events::{Event, EventType, Recorder};
@@ -25,20 +26,24 @@ pub struct Happening {
 pub struct Events {
     recorder: Recorder,
     /// Each namespace's problems as of its last pass, which need no repeating.
-    known: HashMap<String, HashSet<String>>,
+    known: Mutex<HashMap<String, HashSet<String>>>,
 }
 
 impl Events {
     pub fn new(cluster: &Cluster) -> Events {
         Events {
             recorder: Recorder::new(cluster.client.clone(), MANAGER.into()),
-            known: HashMap::new(),
+            known: Mutex::default(),
         }
     }
 
+    fn known(&self) -> MutexGuard<'_, HashMap<String, HashSet<String>>> {
+        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// Publishes the reports of one pass.
-    pub async fn publish(&mut self, namespace: &str, reports: Vec<Happening>) {
-        let known = self.known.remove(namespace).unwrap_or_default();
+    pub async fn publish(&self, namespace: &str, reports: Vec<Happening>) {
+        let known = self.known().remove(namespace).unwrap_or_default();
         for Happening {
             policy,
             companion: (kind, name),
@@ -49,7 +54,7 @@ impl Events {
         {
             let note = format!("{kind} {name} {note}");
             if is_problem {
-                self.known
+                self.known()
                     .entry(namespace.into())
                     .or_default()
                     .insert(note.clone());

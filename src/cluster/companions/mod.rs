@@ -6,13 +6,15 @@ mod objects;
 mod pass;
 mod usage;
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
+use futures::StreamExt;
 use futures::future::join_all;
-use tokio::sync::watch;
+use futures::stream::FuturesUnordered;
+use tokio::sync::{Semaphore, watch};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::Cluster;
@@ -26,7 +28,8 @@ use events::Events;
 
 /// The label that names a companion's policy.
 const COMPANION_OF: &str = "fitout.dev/companion-of";
-/// Between passes, so that a burst of changes is dealt with at once.
+const PASSES_AT_ONCE: usize = 4;
+/// Between a namespace's passes, so that a burst of changes is dealt with at once.
 const PAUSE: Duration = Duration::from_millis(500);
 
 /// The namespaces that have or need companions, each with the time of its next pass.
@@ -58,32 +61,39 @@ pub async fn run(cluster: Arc<Cluster>) -> Result<()> {
     }
 }
 
+/// Makes the passes that are due, a few namespaces side by side, so that a slow one holds up no other.
 async fn work(cluster: &Cluster, schedule: &Schedule) -> Result<()> {
-    let (mut changes, mut events) = (schedule.subscribe(), Events::new(cluster));
-    loop {
-        let first = changes.borrow_and_update().values().min().copied();
-        tokio::select! {
-            changed = changes.changed() => { changed?; continue }
-            () = sleep_until(first.unwrap_or_else(Instant::now)), if first.is_some() => {}
-        }
-        let now = Instant::now();
-        let due: BTreeSet<String> = changes
-            .borrow()
-            .iter()
-            .filter(|(_, at)| **at <= now)
-            .map(|(name, _)| name.clone())
-            .collect();
-        for namespace in due {
-            let started = Instant::now();
-            let again = pass::run(cluster, &namespace, &mut events).await;
-            schedule.send_modify(|all| match again {
-                // Something changed meanwhile.
-                _ if all.get(&namespace).is_some_and(|at| *at >= started) => {}
-                Some(wait) => drop(all.insert(namespace, Instant::now() + wait)),
-                None => drop(all.remove(&namespace)),
-            });
-        }
+    let (mut changes, events) = (schedule.subscribe(), &Events::new(cluster));
+    let turns = &Semaphore::new(PASSES_AT_ONCE);
+    let (mut passes, mut busy) = (FuturesUnordered::new(), HashSet::new());
+    let pass = |namespace: String| async move {
+        let turn = turns.acquire().await;
+        let started = Instant::now();
+        let again = pass::run(cluster, &namespace, events).await;
+        drop(turn);
+        schedule.send_modify(|all| match again {
+            // Something changed meanwhile.
+            _ if all.get(&namespace).is_some_and(|at| *at >= started) => {}
+            Some(wait) => drop(all.insert(namespace.clone(), Instant::now() + wait)),
+            None => drop(all.remove(&namespace)),
+        });
         sleep(PAUSE).await;
+        namespace
+    };
+    loop {
+        let (now, mut next) = (Instant::now(), None);
+        for (namespace, at) in changes.borrow_and_update().iter() {
+            if *at > now {
+                next = Some(next.unwrap_or(*at).min(*at));
+            } else if busy.insert(namespace.clone()) {
+                passes.push(pass(namespace.clone()));
+            }
+        }
+        tokio::select! {
+            changed = changes.changed() => changed?,
+            () = sleep_until(next.unwrap_or(now)), if next.is_some() => {}
+            Some(namespace) = passes.next() => drop(busy.remove(&namespace)),
+        }
     }
 }
 

@@ -20,6 +20,9 @@ const DIGEST: &str = "fitout.dev/companion-digest";
 /// The kinds that we change and delete. Claims hold data and accounts hold rights, so those are only created.
 const KEPT_IN_STEP: [&str; 3] = ["Service", "ConfigMap", "Secret"];
 
+/// No blueprint makes a selector as long as this, so somebody else did.
+const SUMMARY_BYTES: usize = 2 << 10;
+
 /// A kind and a name.
 pub type Identity = (String, String);
 
@@ -115,18 +118,32 @@ impl<'a> Objects<'a> {
         to_json(kind, query.send(self.client, request).await?)
     }
 
-    /// The companions that we created and may delete.
-    pub async fn list_ours(&mut self) -> Result<Vec<Json>> {
+    /// The companions that we created and may delete, each with only what decides that.
+    pub async fn list_ours(&self) -> Result<Vec<Json>> {
         let mut ours = Vec::new();
         for kind in KEPT_IN_STEP {
-            let mut pager = Pager::new(self.client, self.query(kind).labelled(Some(COMPANION_OF)));
+            let mut query = core(kind, Some(self.namespace))
+                .labelled(Some(COMPANION_OF))
+                .keep(&["metadata", "labels", COMPANION_OF])
+                .keep(&["metadata", "deletionTimestamp"])
+                .keep(&["metadata", "managedFields", "manager"]);
+            if kind == "Service" {
+                query = query.keep(&["spec", "selector"]);
+            }
+            let mut pager = Pager::new(self.client, query);
             while let Some(object) = pager.next().await? {
-                ours.extend(to_json(kind, object).ok().filter(is_ours));
+                if let Some(mut object) = to_json(kind, object).ok().filter(is_ours) {
+                    object.entry("metadata").remove("managedFields");
+                    ours.extend((object.to_string().len() <= SUMMARY_BYTES).then_some(object));
+                }
             }
         }
-        self.known
-            .extend(ours.iter().map(|object| (identity(object), object.clone())));
         Ok(ours)
+    }
+
+    /// Lets go of the objects that were read, which may be large.
+    pub fn forget(&mut self) {
+        self.known.clear();
     }
 
     pub async fn get(&mut self, identity: &Identity) -> Result<Option<Json>> {

@@ -1,6 +1,6 @@
 //! One pass over a namespace: creates and repairs what its blueprints need, and deletes what nothing needs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -28,7 +28,7 @@ pub struct Pass<'a> {
 }
 
 /// Returns when to come back; `None` if the namespace has nothing to keep.
-pub async fn run(cluster: &Cluster, namespace: &str, events: &mut Events) -> Option<Duration> {
+pub async fn run(cluster: &Cluster, namespace: &str, events: &Events) -> Option<Duration> {
     let mut pass = Pass {
         objects: Objects::new(&cluster.client, namespace),
         again: RESYNC,
@@ -63,7 +63,7 @@ impl Pass<'_> {
         if ours.is_empty() && blueprints.is_empty() {
             return Ok(false);
         }
-        let usage = Usage::read(&self.objects).await?;
+        let usage = Usage::read(&self.objects, &ours).await?;
         let is_active = |policy: &&&Policy| {
             policy.is_enforced()
                 && (policy.origin.namespace.is_some() || usage.has_stub_of(&policy.id))
@@ -99,10 +99,10 @@ impl Pass<'_> {
                     .push((policy, companion));
             }
         }
+        let by_identity: BTreeMap<_, _> = ours.iter().map(|one| (identity(one), one)).collect();
         for (wanted_identity, claimants) in &wanted {
-            let existing = ours
-                .iter()
-                .find(|object| identity(object) == *wanted_identity);
+            let existing = by_identity.get(wanted_identity);
+            self.objects.forget();
             self.settle(
                 wanted_identity,
                 claimants,
@@ -114,19 +114,19 @@ impl Pass<'_> {
         let is_needed = |object: &Json| wanted.contains_key(&identity(object)) || is_held(object);
         // No pod mounts a CA, which stays as long as its policy has a certificate.
         let is_secret = |object: &Json| object.get("kind").text() == "Secret";
-        let has_certificate = |policy: &str| {
-            let mut claims = wanted.values().flatten();
-            claims.any(|(own, companion)| {
-                own.name() == policy && matches!(companion, Companion::Certificate(_))
-            }) || ours
-                .iter()
-                .any(|object| is_secret(object) && policy_of(object) == policy && is_needed(object))
-        };
+        let claims = wanted.values().flatten();
+        let certified =
+            claims.filter(|(_, companion)| matches!(companion, Companion::Certificate(_)));
+        let needed_secrets = ours.iter().filter(|one| is_secret(one) && is_needed(one));
+        let certified: HashSet<&str> = certified
+            .map(|(policy, _)| policy.name().as_ref())
+            .chain(needed_secrets.map(policy_of))
+            .collect();
         for object in ours
             .iter()
             .filter(|object| object.at(&["metadata", "deletionTimestamp"]).is_null())
         {
-            if !(is_needed(object) || is_secret(object) && has_certificate(policy_of(object))) {
+            if !(is_needed(object) || is_secret(object) && certified.contains(policy_of(object))) {
                 self.delete(object, &policies, namespace).await;
             }
         }

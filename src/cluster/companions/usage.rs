@@ -1,6 +1,6 @@
 //! What a namespace's stored workloads rely on.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
@@ -8,7 +8,8 @@ use super::objects::{Identity, Objects, identity, policy_of};
 use crate::cluster::resources::{pod_metadata, with_references};
 use crate::cluster::{Pager, Query};
 use crate::engine::record::Record;
-use crate::json::{Json, Text};
+use crate::json::{Json, MemberIndex, Text};
+use crate::k8s::names::is_dns_subdomain;
 use crate::k8s::{api_path, references};
 use crate::model::{Kind, PolicyId};
 
@@ -18,14 +19,15 @@ pub struct Usage {
     blueprints: HashSet<PolicyId>,
     /// The names of those whose pods may still run an earlier template.
     rolling: HashSet<Text>,
-    referred_to: HashSet<Identity>,
-    pod_labels: Vec<Json>,
+    /// The companions that a workload refers to, or is served by.
+    relied_on: HashSet<Identity>,
     /// A workload could not be read, and may rely on anything.
     is_partial: bool,
 }
 
 impl Usage {
-    pub async fn read(objects: &Objects<'_>) -> Result<Usage> {
+    pub async fn read(objects: &Objects<'_>, ours: &[Json]) -> Result<Usage> {
+        let mut unused = ours.iter().map(|one| (identity(one), one)).collect();
         let mut usage = Usage::default();
         for kind in [Kind::DEPLOYMENT, Kind::STATEFUL_SET] {
             let query = with_references(kind, Some(objects.namespace))
@@ -39,7 +41,7 @@ impl Usage {
             let mut pager = Pager::new(objects.client, query);
             while let Some(workload) = pager.next().await? {
                 usage.is_partial |= workload.unread.is_some();
-                usage.add(&workload.json);
+                usage.add(&workload.json, &mut unused);
             }
         }
         // `kubectl rollout undo` brings back an earlier revision, with the ConfigMaps that it mounted.
@@ -60,21 +62,27 @@ impl Usage {
         let mut pager = Pager::new(objects.client, query);
         while let Some(revision) = pager.next().await? {
             usage.is_partial |= revision.unread.is_some();
-            usage.add_references(revision.json.at(&["spec", "template"]));
+            usage.add_references(revision.json.at(&["spec", "template"]), &mut unused);
         }
         Ok(usage)
     }
 
-    fn add_references(&mut self, template: &Json) {
+    fn add_references(&mut self, template: &Json, unused: &mut HashMap<Identity, &Json>) {
         for reference in references::of(template.get("spec")) {
-            self.referred_to
-                .insert((reference.kind.name().into(), reference.name.into()));
+            self.rely_on((reference.kind.name().into(), reference.name.into()), unused);
         }
     }
 
-    fn add(&mut self, workload: &Json) {
+    fn rely_on(&mut self, identity: Identity, unused: &mut HashMap<Identity, &Json>) {
+        if unused.remove(&identity).is_some() {
+            self.relied_on.insert(identity);
+        }
+    }
+
+    fn add(&mut self, workload: &Json, unused: &mut HashMap<Identity, &Json>) {
         let (template, status) = (workload.at(&["spec", "template"]), workload.get("status"));
-        if let Some(id) = Record::read(template).and_then(|record| record.ok()?.blueprint) {
+        let blueprint = Record::read(template).and_then(|record| record.ok()?.blueprint);
+        if let Some(id) = blueprint.filter(|id| is_dns_subdomain(id.name())) {
             let count = |field| status.get(field).as_i64().unwrap_or_default();
             let is_unseen =
                 status.get("observedGeneration") != workload.at(&["metadata", "generation"]);
@@ -84,12 +92,19 @@ impl Usage {
             }
             self.blueprints.insert(id);
         }
-        self.add_references(template);
-        let service = workload.at(&["spec", "serviceName"]).as_str();
-        self.referred_to
-            .extend(service.map(|name| ("Service".into(), name.into())));
-        self.pod_labels
-            .push(template.at(&["metadata", "labels"]).clone());
+        self.add_references(template, unused);
+        if let Some(service) = workload.at(&["spec", "serviceName"]).as_str() {
+            self.rely_on(("Service".into(), service.into()), unused);
+        }
+        let mut labels = MemberIndex::new(template.at(&["metadata", "labels"]));
+        let serving = unused.extract_if(|_, companion| {
+            let selector = companion.at(&["spec", "selector"]).members();
+            !selector.is_empty()
+                && selector
+                    .iter()
+                    .all(|(key, value)| labels.find(key) == Some(value))
+        });
+        self.relied_on.extend(serving.map(|(identity, _)| identity));
     }
 
     pub fn has_stub_of(&self, policy_id: &PolicyId) -> bool {
@@ -98,12 +113,8 @@ impl Usage {
 
     /// Whether a workload refers to the companion, or is served by it.
     pub fn relies_on(&self, companion: &Json) -> bool {
-        let selector = companion.at(&["spec", "selector"]).members();
-        let is_selected =
-            |labels: &Json| selector.iter().all(|(key, value)| labels.get(key) == value);
         self.is_partial
-            || self.referred_to.contains(&identity(companion))
+            || self.relied_on.contains(&identity(companion))
             || self.rolling.contains(policy_of(companion))
-            || !selector.is_empty() && self.pod_labels.iter().any(is_selected)
     }
 }

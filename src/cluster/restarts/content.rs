@@ -1,7 +1,6 @@
-//! What is kept of a ConfigMap or Secret: a keyed digest of each entry, and never a value.
+//! What is read of a ConfigMap or Secret: a keyed digest of each entry, and never a value.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -14,7 +13,7 @@ use crate::json::Text;
 use crate::k8s::references::{ConfigKind, Reference};
 
 /// A ConfigMap or Secret, by name.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct ConfigSource {
     pub kind: ConfigKind,
     pub namespace: Text,
@@ -31,11 +30,10 @@ impl ConfigSource {
     }
 }
 
-#[derive(Clone)]
 pub(super) struct Content {
     pub version: Text,
     /// Sorted by key.
-    entries: Arc<[(Text, [u8; 8])]>,
+    entries: Box<[(Text, [u8; 8])]>,
 }
 
 impl Content {
@@ -98,27 +96,25 @@ impl Content {
 
     /// One part of the annotation: it covers the entries that the reference reads.
     pub(super) fn digest(&self, key: &Key, reference: &Reference) -> Text {
-        let is_read = |name: &Text| {
-            reference
-                .keys
-                .as_ref()
-                .is_none_or(|keys| keys.contains(name))
+        // A reference's keys are sorted too, so both ways give the entries in one order.
+        let read: Vec<&[u8]> = match &reference.keys {
+            Some(keys) => keys.iter().filter_map(|name| self.entry(name)).collect(),
+            None => self.entries.iter().map(|(_, digest)| &digest[..]).collect(),
         };
-        let read = self
-            .entries
-            .iter()
-            .filter(|(name, _)| is_read(name))
-            .map(|(_, digest)| &digest[..]);
         format!("{}{}", key.id, hex(&key.sign(read)[..6])).into()
     }
 
     pub(super) fn has_keys_of(&self, reference: &Reference) -> bool {
-        let has = |wanted| {
-            self.entries
-                .binary_search_by(|(name, _)| name.cmp(wanted))
-                .is_ok()
-        };
-        reference.keys.iter().flatten().all(has)
+        reference
+            .keys
+            .iter()
+            .flatten()
+            .all(|name| self.entry(name).is_some())
+    }
+
+    fn entry(&self, wanted: &Text) -> Option<&[u8]> {
+        let index = self.entries.binary_search_by(|(name, _)| name.cmp(wanted));
+        Some(&self.entries[index.ok()?].1)
     }
 }
 

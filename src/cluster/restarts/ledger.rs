@@ -1,18 +1,21 @@
-//! The leader's view of which workloads carry a digest, and which of them look stale. It does no I/O.
+//! The leader's view of which of one namespace's workloads carry a digest, and which look stale. It does no I/O.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use super::content::{ConfigSource, Content};
 use super::key::Key;
 use crate::builders::restart_on_change::{UNSEEN, digest_in};
-use crate::cluster::reading::{ApiObject, Change};
 use crate::json::{Json, Text};
 use crate::k8s::references::{self, Reference};
 use crate::model::Kind;
 
 /// Lets edits that are made together, to the workload itself too, end in one rollout.
 const SETTLE: Duration = Duration::from_secs(2);
+/// A stamp of up to this many bytes is always kept.
+const USUAL_STAMP: usize = 4 << 10;
+/// For all of a namespace's larger stamps.
+const LARGE_STAMPS: usize = 2 << 20;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct WorkloadId {
@@ -35,6 +38,16 @@ impl Stamp {
             digest: digest_in(template).text().into(),
         }
     }
+
+    /// About the bytes that it takes of `LARGE_STAMPS`, in the cache too.
+    fn excess(&self) -> usize {
+        let of = |reference: &Reference| {
+            let keys = reference.keys.iter().flatten();
+            256 + reference.name.len() + keys.map(|key| 64 + key.len()).sum::<usize>()
+        };
+        let bytes = self.digest.len() + self.references.iter().map(of).sum::<usize>();
+        bytes.saturating_sub(USUAL_STAMP)
+    }
 }
 
 struct Tracked {
@@ -48,112 +61,141 @@ struct Tracked {
     is_listed: bool,
 }
 
+/// What is known of the object behind a reference. Its entries are not kept, since there may be any number.
 enum Cached {
     /// A read is under way. A change in the meantime removes this, and the read is then not kept.
     Reading,
-    Read(Option<Content>),
+    Missing,
+    Read {
+        version: Text,
+        digest: Text,
+    },
 }
 
 #[derive(Default)]
 pub(super) struct Ledger {
     workloads: BTreeMap<WorkloadId, Tracked>,
-    /// Only objects that a tracked workload reads.
-    cache: HashMap<ConfigSource, Cached>,
+    /// The sum of the stamps' excess.
+    excess: usize,
+    /// Only what a tracked workload reads.
+    cache: BTreeMap<Reference, Cached>,
     restarts: BTreeMap<WorkloadId, Instant>,
     wake: Option<Instant>,
 }
 
 impl Ledger {
-    pub(super) fn note_workload(&mut self, kind: Kind, change: Change) {
-        let id = |object: &ApiObject| WorkloadId {
-            kind,
-            namespace: object.namespace().into(),
-            name: object.name().into(),
+    pub(super) fn is_empty(&self) -> bool {
+        self.workloads.is_empty()
+    }
+
+    pub(super) fn start_list(&mut self, kind: Kind) {
+        for (id, tracked) in &mut self.workloads {
+            tracked.is_listed &= id.kind != kind;
+        }
+    }
+
+    pub(super) fn end_list(&mut self, kind: Kind) {
+        self.workloads
+            .retain(|id, tracked| id.kind != kind || tracked.is_listed);
+        self.excess = self.workloads.values().map(|one| one.stamp.excess()).sum();
+    }
+
+    pub(super) fn forget(&mut self, id: &WorkloadId) {
+        if let Some(tracked) = self.workloads.remove(id) {
+            self.excess -= tracked.stamp.excess();
+            self.wake_by(Instant::now());
+        }
+    }
+
+    /// Returns whether there is room for it.
+    pub(super) fn track(&mut self, id: WorkloadId, stamp: Stamp) -> bool {
+        if let Some(tracked) = self.workloads.get_mut(&id).filter(|one| one.stamp == stamp) {
+            tracked.is_listed = true;
+            return true;
+        }
+        self.forget(&id);
+        if self.excess + stamp.excess() > LARGE_STAMPS {
+            return false;
+        }
+        self.excess += stamp.excess();
+        let mut parts = stamp.digest.split('.');
+        let known = stamp
+            .references
+            .iter()
+            .map(|_| parts.next().unwrap_or_default().into());
+        let tracked = Tracked {
+            known: known.collect(),
+            stamp,
+            stale: None,
+            is_listed: true,
         };
-        match change {
-            Change::ListStarted => {
-                self.workloads
-                    .iter_mut()
-                    .filter(|(id, _)| id.kind == kind)
-                    .for_each(|(_, tracked)| tracked.is_listed = false);
-            }
-            Change::ListEnded => self
-                .workloads
-                .retain(|id, tracked| id.kind != kind || tracked.is_listed),
-            Change::Listed(object) | Change::Stored(object)
-                if digest_in(object.json.at(kind.template_keys())).is_set() =>
-            {
-                self.track(id(&object), Stamp::of(object.json.at(kind.template_keys())));
-            }
-            Change::Listed(object) | Change::Stored(object) | Change::Deleted(object) => {
-                drop(self.workloads.remove(&id(&object)))
-            }
-        }
+        self.workloads.insert(id, tracked);
+        self.wake_by(Instant::now());
+        true
     }
 
-    fn track(&mut self, id: WorkloadId, stamp: Stamp) {
-        match self.workloads.get_mut(&id) {
-            Some(tracked) if tracked.stamp == stamp => tracked.is_listed = true,
-            _ => {
-                let mut parts = stamp.digest.split('.');
-                let known = stamp
-                    .references
-                    .iter()
-                    .map(|_| parts.next().unwrap_or_default().into())
-                    .collect();
-                self.workloads.insert(
-                    id,
-                    Tracked {
-                        stamp,
-                        known,
-                        stale: None,
-                        is_listed: true,
-                    },
-                );
-                self.wake_by(Instant::now());
-            }
-        }
+    /// The entries of the cache that stand for one object.
+    fn cached(&mut self, source: &ConfigSource) -> impl Iterator<Item = (&Reference, &mut Cached)> {
+        let first = Reference {
+            kind: source.kind,
+            name: source.name.clone(),
+            keys: None,
+        };
+        let from_first = self.cache.range_mut(first.clone()..);
+        from_first.take_while(move |(one, _)| one.kind == first.kind && one.name == first.name)
     }
 
-    pub(super) fn note_version(&mut self, source: &ConfigSource, version: &str) {
-        let is_current = |cached: &Cached| matches!(cached, Cached::Read(Some(content)) if content.version == version);
-        if self
-            .cache
-            .get(source)
-            .is_some_and(|cached| !is_current(cached))
-        {
-            self.cache.remove(source);
+    pub(super) fn note_version(&mut self, source: &ConfigSource, now: &str) {
+        let is_current =
+            |cached: &Cached| matches!(cached, Cached::Read { version, .. } if version == now);
+        let outdated = self
+            .cached(source)
+            .filter(|(_, cached)| !is_current(cached));
+        for reference in Vec::from_iter(outdated.map(|(reference, _)| reference.clone())) {
+            self.cache.remove(&reference);
             self.wake_by(Instant::now());
         }
     }
 
     pub(super) fn begin_read(&mut self, source: &ConfigSource) {
-        self.cache.insert(source.clone(), Cached::Reading);
+        self.cached(source)
+            .for_each(|(_, cached)| *cached = Cached::Reading);
     }
 
-    pub(super) fn end_read(&mut self, source: &ConfigSource, content: Option<Content>) {
-        if let Some(cached) = self.cache.get_mut(source) {
-            *cached = Cached::Read(content);
+    pub(super) fn end_read(&mut self, source: &ConfigSource, key: &Key, content: Option<&Content>) {
+        for (reference, cached) in self.cached(source) {
+            *cached = content.map_or(Cached::Missing, |content| Cached::Read {
+                version: content.version.clone(),
+                digest: content.digest(key, reference),
+            });
         }
     }
 
-    /// The objects that the cache lacks. It forgets those that nothing reads any more.
-    pub(super) fn unread(&mut self) -> Vec<ConfigSource> {
-        let mut wanted = HashSet::new();
-        for (id, tracked) in &self.workloads {
-            wanted.extend(
-                tracked
-                    .stamp
-                    .references
-                    .iter()
-                    .map(|reference| ConfigSource::of(&id.namespace, reference)),
-            );
-        }
-        self.cache
-            .retain(|source, cached| matches!(cached, Cached::Read(_)) && wanted.remove(source));
+    /// The objects that the cache lacks, which are now to be read. It forgets those that nothing reads any more.
+    pub(super) fn unread(&mut self, namespace: &str) -> Vec<ConfigSource> {
+        let stamps = self.workloads.values().map(|tracked| &tracked.stamp);
+        let mut wanted = BTreeSet::from_iter(stamps.flat_map(|stamp| &stamp.references));
+        self.cache.retain(|reference, cached| {
+            !matches!(cached, Cached::Reading) && wanted.remove(reference)
+        });
         self.restarts
             .retain(|id, _| self.workloads.contains_key(id));
-        wanted.into_iter().collect()
+        let mut sources = Vec::new();
+        for reference in wanted {
+            self.cache.insert(reference.clone(), Cached::Reading);
+            sources.push(ConfigSource::of(namespace, reference));
+        }
+        sources.dedup();
+        sources
+    }
+
+    /// How many workloads look stale and have had their rest.
+    pub(super) fn queued(&self, now: Instant) -> usize {
+        let stale = self
+            .workloads
+            .values()
+            .filter_map(|tracked| tracked.stale.as_ref());
+        stale.filter(|(_, until)| *until <= now).count()
     }
 
     pub(super) fn wake_by(&mut self, time: Instant) {
@@ -179,16 +221,13 @@ impl Ledger {
         for (id, tracked) in &mut self.workloads {
             let parts = tracked.stamp.references.iter().zip(&mut tracked.known).map(
                 |(reference, known)| {
-                    let Some(Cached::Read(Some(content))) =
-                        self.cache.get(&ConfigSource::of(&id.namespace, reference))
-                    else {
+                    let Some(Cached::Read { digest: part, .. }) = self.cache.get(reference) else {
                         return known.clone();
                     };
-                    let part = content.digest(key, reference);
                     if known != UNSEEN && !known.starts_with(key.id.as_str()) {
                         *known = part.clone();
                     }
-                    part
+                    part.clone()
                 },
             );
             let parts: Box<[Text]> = parts.collect();
@@ -293,9 +332,10 @@ mod tests {
         }
 
         fn is_due_with(&mut self, value: u8, second: u64) -> bool {
-            self.ledger.begin_read(&self.source);
+            self.ledger.unread("shop");
+            let content = self.content(value);
             self.ledger
-                .end_read(&self.source, Some(self.content(value)));
+                .end_read(&self.source, &self.key, Some(&content));
             !self
                 .ledger
                 .due(&self.key, self.start + Duration::from_secs(second))
@@ -314,10 +354,12 @@ mod tests {
     #[test]
     fn a_read_that_a_change_overtook_is_made_again() {
         let mut case = Case::new();
-        case.ledger.begin_read(&case.source);
+        case.ledger.unread("shop");
         case.ledger.note_version(&case.source, "1");
-        case.ledger.end_read(&case.source, Some(case.content(0)));
-        assert_eq!(case.ledger.unread(), [case.source]);
+        let content = case.content(0);
+        case.ledger
+            .end_read(&case.source, &case.key, Some(&content));
+        assert_eq!(case.ledger.unread("shop"), [case.source]);
     }
 
     #[test]
@@ -325,11 +367,39 @@ mod tests {
         let mut case = Case::new();
         case.is_due_with(0, 0);
         case.ledger.note_version(&case.source, "0");
-        assert_eq!(case.ledger.unread(), []);
-        case.ledger
-            .note_workload(Kind::DEPLOYMENT, Change::ListStarted);
-        case.ledger
-            .note_workload(Kind::DEPLOYMENT, Change::ListEnded);
-        assert_eq!((case.ledger.unread(), case.ledger.cache.len()), (vec![], 0));
+        assert_eq!(case.ledger.unread("shop"), []);
+        case.ledger.start_list(Kind::DEPLOYMENT);
+        case.ledger.end_list(Kind::DEPLOYMENT);
+        assert_eq!(
+            (case.ledger.unread("shop"), case.ledger.cache.len()),
+            (vec![], 0)
+        );
+    }
+
+    #[test]
+    fn large_stamps_share_a_room_and_usual_ones_need_none() {
+        let mut ledger = Ledger::default();
+        let mut track = |name: &str, bytes: usize| {
+            let id = WorkloadId {
+                kind: Kind::DEPLOYMENT,
+                namespace: "shop".into(),
+                name: name.into(),
+            };
+            let stamp = Stamp {
+                references: [].into(),
+                digest: "x".repeat(bytes).into(),
+            };
+            ledger.track(id, stamp)
+        };
+        let all = LARGE_STAMPS + USUAL_STAMP;
+        let steps = [
+            ("a", all),
+            ("b", USUAL_STAMP + 1),
+            ("c", USUAL_STAMP),
+            ("a", 1),
+            ("b", all),
+        ];
+        let fits = steps.map(|(name, bytes)| track(name, bytes));
+        assert_eq!(fits, [true, false, true, true, true]);
     }
 }

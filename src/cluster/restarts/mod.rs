@@ -8,44 +8,75 @@ mod key;
 mod ledger;
 mod restart;
 
+use std::collections::{BTreeMap, HashSet};
+use std::pin::pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
+use futures::stream::FuturesUnordered;
 use futures::{StreamExt, future, stream};
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
 use tracing::warn;
 
-use super::Cluster;
 use super::reading::Change;
 use super::resources::{core, pod_metadata, with_references};
 use super::tasks::describe;
-use crate::builders::restart_on_change::ANNOTATION;
+use super::{ApiObject, Cluster, NamespaceGates};
+use crate::builders::restart_on_change::{ANNOTATION, digest_in};
 use crate::json::Text;
 use crate::k8s::references::{ConfigKind, Reference};
 use crate::model::Kind;
 use content::{ConfigSource, Content};
 use key::Key;
 pub use key::track;
-use ledger::Ledger;
+use ledger::{Ledger, Stamp, WorkloadId};
 
 /// A Job's pods read their configuration afresh, so CronJobs need no restart.
 const KINDS: [Kind; 3] = [Kind::DEPLOYMENT, Kind::STATEFUL_SET, Kind::DAEMON_SET];
-const CONCURRENT_READS: usize = 4;
-/// How often the ledger is asked what is due, and the least time between two restarts of any workloads.
+/// Of the leader's, in all namespaces. A namespace's cache is filled two at a time, which leaves room for others.
+const LEADER_READS: usize = 4;
+/// Of the reviews of one namespace. Each read may hold a whole ConfigMap.
+const REVIEW_READS: usize = 4;
+/// How often each ledger is asked what is due, and the least time between two restarts of any workloads.
 const TICK: Duration = Duration::from_secs(1);
 const RETRY: Duration = Duration::from_secs(10);
 
 /// Digests of ConfigMaps and Secrets.
-#[derive(Default)]
 pub struct Contents {
     key: watch::Sender<Option<Key>>,
+    reads: NamespaceGates,
+    /// Only the leader has any, and only for the namespaces with a tracked workload.
+    ledgers: Mutex<BTreeMap<Text, Ledger>>,
+}
+
+impl Default for Contents {
+    fn default() -> Self {
+        Contents {
+            key: watch::Sender::default(),
+            reads: NamespaceGates::new(REVIEW_READS),
+            ledgers: Mutex::default(),
+        }
+    }
 }
 
 impl Contents {
     /// The replica is not ready until this is true.
     pub fn is_ready(&self) -> bool {
         self.key.borrow().is_some()
+    }
+
+    fn ledgers(&self) -> MutexGuard<'_, BTreeMap<Text, Ledger>> {
+        self.ledgers.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// How many workloads wait for their turn to be restarted.
+    pub fn queued(&self) -> usize {
+        let now = Instant::now();
+        self.ledgers()
+            .values()
+            .map(|ledger| ledger.queued(now))
+            .sum()
     }
 
     /// `None` if the object is missing. An error denies the request.
@@ -60,6 +91,7 @@ impl Contents {
             .borrow()
             .clone()
             .context("the key of config digests is not known yet")?;
+        let _turn = self.reads.enter(namespace).await;
         let content = Content::read(
             &cluster.client,
             &key,
@@ -72,12 +104,8 @@ impl Contents {
 
 /// Runs on the leader, after the first sync.
 pub async fn run(cluster: Arc<Cluster>) -> Result<()> {
-    let mut keys = cluster
-        .contents
-        .as_ref()
-        .context("restarts are off")?
-        .key
-        .subscribe();
+    let contents = cluster.contents.as_ref().context("restarts are off")?;
+    let mut keys = contents.key.subscribe();
     let key = keys
         .wait_for(Option::is_some)
         .await?
@@ -86,7 +114,9 @@ pub async fn run(cluster: Arc<Cluster>) -> Result<()> {
     let restarter = Restarter {
         cluster: &cluster,
         key,
-        ledger: Mutex::default(),
+        contents,
+        reads: Semaphore::new(LEADER_READS),
+        turn: Semaphore::new(1),
     };
     tokio::select! {
         _ = future::join_all(KINDS.map(|kind| restarter.follow_workloads(kind))) => Ok(()),
@@ -97,22 +127,72 @@ pub async fn run(cluster: Arc<Cluster>) -> Result<()> {
     }
 }
 
+/// Each namespace is worked through on its own. They queue for `reads` and `turn`, and so take turns.
 struct Restarter<'a> {
     cluster: &'a Cluster,
+    contents: &'a Contents,
     key: Key,
-    ledger: Mutex<Ledger>,
+    reads: Semaphore,
+    turn: Semaphore,
+}
+
+impl Drop for Restarter<'_> {
+    fn drop(&mut self) {
+        self.contents.ledgers().clear();
+    }
 }
 
 impl Restarter<'_> {
-    fn ledger(&self) -> MutexGuard<'_, Ledger> {
-        self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
+    /// A namespace without a ledger gives the default.
+    fn ledger<T: Default>(&self, namespace: &str, use_it: impl FnOnce(&mut Ledger) -> T) -> T {
+        self.contents
+            .ledgers()
+            .get_mut(namespace)
+            .map(use_it)
+            .unwrap_or_default()
     }
 
     async fn follow_workloads(&self, kind: Kind) {
         let query =
             with_references(kind, None).keep(&pod_metadata(kind, &["annotations", ANNOTATION]));
-        let mut handle = |change| self.ledger().note_workload(kind, change);
+        let mut handle = |change| self.note_workload(kind, change);
         self.cluster.watch(kind.plural(), query, &mut handle).await
+    }
+
+    fn note_workload(&self, kind: Kind, change: Change) {
+        let id = |object: &ApiObject| WorkloadId {
+            kind,
+            namespace: object.namespace().into(),
+            name: object.name().into(),
+        };
+        let mut ledgers = self.contents.ledgers();
+        match change {
+            Change::ListStarted => ledgers.values_mut().for_each(|one| one.start_list(kind)),
+            Change::ListEnded => ledgers.values_mut().for_each(|one| one.end_list(kind)),
+            Change::Listed(object) | Change::Stored(object)
+                if digest_in(object.json.at(kind.template_keys())).is_set() =>
+            {
+                let (namespace, name) = (object.namespace(), object.name());
+                let stamp = Stamp::of(object.json.at(kind.template_keys()));
+                if !ledgers
+                    .entry(namespace.into())
+                    .or_default()
+                    .track(id(&object), stamp)
+                {
+                    warn!(
+                        kind = kind.name(),
+                        namespace,
+                        name,
+                        "not following a workload: it and others of its namespace read too many objects or keys"
+                    );
+                }
+            }
+            Change::Listed(object) | Change::Stored(object) | Change::Deleted(object) => {
+                if let Some(ledger) = ledgers.get_mut(object.namespace()) {
+                    ledger.forget(&id(&object));
+                }
+            }
+        }
     }
 
     /// Only metadata is watched, so the data of an object that no tracked workload reads is never fetched.
@@ -124,7 +204,9 @@ impl Restarter<'_> {
                     namespace: object.namespace().into(),
                     name: object.name().into(),
                 };
-                self.ledger().note_version(&source, object.version());
+                self.ledger(&source.namespace, |ledger| {
+                    ledger.note_version(&source, object.version())
+                });
             }
         };
         self.cluster
@@ -134,55 +216,87 @@ impl Restarter<'_> {
 
     async fn work(&self) -> Result<()> {
         let mut policies = self.cluster.policies.subscribe();
+        let (mut rounds, mut busy) = (FuturesUnordered::new(), HashSet::new());
+        let mut ticks = tokio::time::interval(TICK);
         loop {
-            tokio::time::sleep(TICK).await;
+            tokio::select! {
+                _ = ticks.tick() => {}
+                Some(namespace) = rounds.next() => {
+                    busy.remove(&namespace);
+                    continue;
+                }
+            }
+            let mut ledgers = self.contents.ledgers();
+            ledgers.retain(|_, ledger| !ledger.is_empty());
             if policies.has_changed()? {
                 policies.mark_unchanged();
-                self.ledger().reconsider();
+                ledgers.values_mut().for_each(Ledger::reconsider);
             }
-            if !self.ledger().has_work(Instant::now()) {
-                continue;
-            }
-            self.fill_cache().await;
-            let due = self.ledger().due(&self.key, Instant::now());
-            for id in due {
-                let rest = self.restart_if_stale(&id).await.unwrap_or_else(|error| {
-                    let (namespace, name) = (id.namespace.as_str(), id.name.as_str());
-                    warn!(
-                        kind = id.kind.name(),
-                        namespace,
-                        name,
-                        error = describe(&error),
-                        "cannot restart, and will try again"
-                    );
-                    RETRY
-                });
-                self.ledger().rest(&id, Instant::now() + rest);
+            for (namespace, ledger) in ledgers.iter_mut() {
+                if !busy.contains(namespace) && ledger.has_work(Instant::now()) {
+                    busy.insert(namespace.clone());
+                    rounds.push(self.round(namespace.clone()));
+                }
             }
         }
     }
 
-    async fn fill_cache(&self) {
-        let unread = self.ledger().unread();
+    /// Deals with all that is due in a namespace, and gives its name back.
+    async fn round(&self, namespace: Text) -> Text {
+        self.fill_cache(&namespace).await;
+        for id in self.ledger(&namespace, |ledger| ledger.due(&self.key, Instant::now())) {
+            let rest = self.restart_in_turn(&id).await.unwrap_or_else(|error| {
+                warn!(
+                    kind = id.kind.name(),
+                    namespace = namespace.as_str(),
+                    name = id.name.as_str(),
+                    error = describe(&error),
+                    "cannot restart, and will try again"
+                );
+                RETRY
+            });
+            self.ledger(&namespace, |ledger| ledger.rest(&id, Instant::now() + rest));
+        }
+        namespace
+    }
+
+    /// A look that is slow gives up its turn, and goes on beside those of other namespaces.
+    async fn restart_in_turn(&self, id: &WorkloadId) -> Result<Duration> {
+        let turn = self.turn.acquire().await?;
+        let mut look = pin!(self.restart_if_stale(id));
+        let outcome = tokio::time::timeout(TICK * 2, &mut look).await;
+        drop(turn);
+        match outcome {
+            Ok(outcome) => outcome,
+            Err(_slow) => look.await,
+        }
+    }
+
+    async fn fill_cache(&self, namespace: &str) {
+        let unread = self.ledger(namespace, |ledger| ledger.unread(namespace));
         let reads =
             stream::iter(unread).map(|source| async move { self.read(&source).await.err() });
         let failure = reads
-            .buffer_unordered(CONCURRENT_READS)
+            .buffer_unordered(LEADER_READS / 2)
             .fold(None, |first, error| future::ready(first.or(error)));
         if let Some(error) = failure.await {
             warn!(
+                namespace,
                 error = describe(&error),
                 "cannot read a workload's configuration, and will try again"
             );
-            self.ledger().wake_by(Instant::now() + RETRY);
+            self.ledger(namespace, |ledger| ledger.wake_by(Instant::now() + RETRY));
         }
     }
 
     /// Reads live, and leaves the result in the cache.
     async fn read(&self, source: &ConfigSource) -> Result<Option<Content>> {
-        self.ledger().begin_read(source);
+        let _turn = self.reads.acquire().await?;
+        self.ledger(&source.namespace, |ledger| ledger.begin_read(source));
         let content = Content::read(&self.cluster.client, &self.key, source).await?;
-        self.ledger().end_read(source, content.clone());
+        self.ledger(&source.namespace, |ledger| {
+            ledger.end_read(source, &self.key, content.as_ref())
+        });
         Ok(content)
     }
 }

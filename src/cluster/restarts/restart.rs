@@ -11,43 +11,19 @@ use kube::runtime::events::{Event, EventType, Recorder};
 use serde_json::json;
 use tracing::{info, warn};
 
-use super::content::{ConfigSource, Content};
-use super::key::Key;
+use super::content::ConfigSource;
 use super::ledger::{Stamp, WorkloadId};
 use super::{RETRY, Restarter, TICK};
 use crate::admission::restarting_policy;
 use crate::builders::restart_on_change::{ANNOTATION, FIELD_MANAGER, Restarts};
 use crate::cluster::tasks::{record_event, written};
 use crate::cluster::{ApiObject, MANAGER, Query};
-use crate::json::{Json, Text};
+use crate::json::Json;
 use crate::k8s::references::{self, Reference};
 use crate::model::Workload;
 
 /// For a workload that no restart is due for. A change of its labels, or of its namespace's, shows only then.
 const RECHECK: Duration = Duration::from_secs(300);
-
-/// The content that one workload reads, just read live.
-struct Fresh<'a> {
-    key: &'a Key,
-    contents: HashMap<ConfigSource, Content>,
-}
-
-impl Fresh<'_> {
-    fn digest(&self, namespace: &str, reference: &Reference) -> Option<Text> {
-        let content = self.contents.get(&ConfigSource::of(namespace, reference))?;
-        Some(content.digest(self.key, reference))
-    }
-    /// An object or key without which a new pod would not start.
-    fn lacking(&self, namespace: &str, pod: &Json) -> Option<Reference> {
-        references::of(&without_optional(pod))
-            .into_iter()
-            .find(|reference| {
-                self.contents
-                    .get(&ConfigSource::of(namespace, reference))
-                    .is_none_or(|content| !content.has_keys_of(reference))
-            })
-    }
-}
 
 fn without_optional(node: &Json) -> Json {
     match node {
@@ -89,7 +65,7 @@ impl Restarter<'_> {
         };
         let workload = Workload::stored(id.kind, &object);
         let stamp = Stamp::of(workload.template());
-        let Some(known) = self.ledger().known(id, &stamp) else {
+        let Some(known) = self.ledger(namespace, |ledger| ledger.known(id, &stamp)) else {
             return Ok(TICK);
         };
         let Some(restarts) = self
@@ -100,28 +76,36 @@ impl Restarter<'_> {
             return Ok(RECHECK);
         };
         let since = self
-            .ledger()
-            .since_restart(id)
+            .ledger(namespace, |ledger| ledger.since_restart(id))
             .or_else(|| since_recorded_restart(&object));
         if let Some(wait) = since.and_then(|since| restarts.min_interval.checked_sub(since)) {
             return Ok(wait.min(RECHECK));
         }
 
-        let mut fresh = Fresh {
-            key: &self.key,
-            contents: HashMap::new(),
-        };
-        for source in stamp
-            .references
-            .iter()
-            .map(|reference| ConfigSource::of(namespace, reference))
-        {
-            fresh
-                .contents
-                .extend(self.read(&source).await?.map(|content| (source, content)));
+        let required = references::of(&without_optional(workload.pod()));
+        let [uid, version] =
+            ["uid", "resourceVersion"].map(|key| object.at(&["metadata", key]).clone());
+        // The reads may take long, and the workload may be large.
+        drop((workload, object));
+
+        let (mut fresh, mut lacking) = (HashMap::new(), None);
+        for reference in &stamp.references {
+            let content = self.read(&ConfigSource::of(namespace, reference)).await?;
+            let needed = required
+                .binary_search_by_key(&(reference.kind, &reference.name), |one| {
+                    (one.kind, &one.name)
+                })
+                .map(|index| &required[index]);
+            let is_lacking = |needed: &&Reference| {
+                content
+                    .as_ref()
+                    .is_none_or(|content| !content.has_keys_of(needed))
+            };
+            lacking = lacking.or(needed.ok().filter(is_lacking));
+            fresh.extend(content.map(|content| (reference, content.digest(&self.key, reference))));
         }
-        let digest = restarts.digest(workload.template(), &known.join("."), |reference| {
-            fresh.digest(namespace, reference)
+        let digest = restarts.digest_of(&stamp.references, &known.join("."), |reference| {
+            fresh.get(reference).cloned()
         });
         let parts = stamp
             .references
@@ -135,8 +119,8 @@ impl Restarter<'_> {
             return Ok(RECHECK);
         }
         let changed = changed.join(", ");
-        if let Some(missing) = fresh.lacking(namespace, workload.pod()) {
-            let missing = display(&missing);
+        if let Some(missing) = lacking {
+            let missing = display(missing);
             warn!(
                 kind,
                 namespace,
@@ -150,7 +134,7 @@ impl Restarter<'_> {
 
         // The version keeps this digest off a template that has changed since it was read.
         let patch = Patch::Merge(json!({
-            "metadata": {"resourceVersion": object.at(&["metadata", "resourceVersion"])},
+            "metadata": {"resourceVersion": version},
             "spec": {"template": {"metadata": {"annotations": {ANNOTATION: digest}}}},
         }));
         let params = PatchParams {
@@ -161,9 +145,9 @@ impl Restarter<'_> {
         if !written(identity.send(client, request).await)? {
             return Ok(TICK);
         }
-        self.ledger().note_restart(id);
+        self.ledger(namespace, |ledger| ledger.note_restart(id));
         info!(kind, namespace, name, changed, "restarted");
-        self.announce(id, &object, format!("Restarted for a change of {changed}"))
+        self.announce(id, &uid, format!("Restarted for a change of {changed}"))
             .await;
         tokio::time::sleep(TICK).await;
         Ok(RETRY)
@@ -180,7 +164,7 @@ impl Restarter<'_> {
             .await
     }
 
-    async fn announce(&self, id: &WorkloadId, object: &Json, note: String) {
+    async fn announce(&self, id: &WorkloadId, uid: &Json, note: String) {
         let event = Event {
             type_: EventType::Normal,
             reason: "ConfigChanged".into(),
@@ -195,7 +179,7 @@ impl Restarter<'_> {
             kind: Some(id.kind.name().into()),
             namespace: Some(id.namespace.to_string()),
             name: Some(id.name.to_string()),
-            uid: object.at(&["metadata", "uid"]).as_str().map(String::from),
+            uid: uid.as_str().map(String::from),
             ..ObjectReference::default()
         };
         record_event(&recorder, event, &subject).await;

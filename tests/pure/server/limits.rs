@@ -2,7 +2,8 @@
 
 use std::process::{Command, Stdio};
 
-use serde_json::json;
+use serde_json::{Value, json};
+use support::neighbours::{with_args, with_containers};
 use support::{Client, Scratch, deployment, fitout, review, run};
 
 use super::socket::{Socket, head};
@@ -51,9 +52,9 @@ fn a_review_with_two_objects_of_3_mib_is_decided() {
 }
 
 #[test]
-fn a_body_over_16_mib_gets_413_whether_or_not_its_length_is_declared() {
+fn a_body_over_20_mib_gets_413_whether_or_not_its_length_is_declared() {
     let server = serve(&[]);
-    for length in [1000, 256 << 10, (256 << 10) + 1, 16 * MIB, 16 * MIB + 1] {
+    for length in [1000, 256 << 10, (256 << 10) + 1, 20 * MIB, 20 * MIB + 1] {
         let body = review_with("0", length);
         for request in [head(length) + &body, chunked(&body)] {
             let response = Socket::open(&server)
@@ -61,8 +62,8 @@ fn a_body_over_16_mib_gets_413_whether_or_not_its_length_is_declared() {
                 .unwrap()
                 .response()
                 .unwrap();
-            let (status, text) = if length > 16 * MIB {
-                (413, "the body is over 16 MiB")
+            let (status, text) = if length > 20 * MIB {
+                (413, "the body is over 20 MiB")
             } else {
                 (200, "JSONPatch")
             };
@@ -91,6 +92,11 @@ fn a_body_that_would_parse_into_too_much_is_refused() {
     let response = Socket::open(&server)
         .post(&review_with(&zeros, 2 * MIB))
         .unwrap();
+    assert!(
+        response.contains("JSON values, and fitout's limit is 200000"),
+        "{response}"
+    );
+    let response = Socket::open(&server).post(&zeros).unwrap();
     assert!(
         response.starts_with("HTTP/1.1 413") && response.contains("over 500,000 JSON values"),
         "{response}"
@@ -141,6 +147,64 @@ fn a_body_that_would_parse_into_too_much_is_refused() {
     );
 }
 
+#[test]
+fn an_object_past_any_limit_can_lose_its_finalizer_and_do_nothing_else() {
+    let server = serve(&[]);
+    let mut deep = deployment("web");
+    deep["spec"]["x"] = (0..300).fold(json!(0), |inner, _| json!([inner]));
+    let mut long = deployment("web");
+    long["spec"]["x"] = "x".repeat(9 * MIB).into();
+    for (mut old, message) in [
+        (with_args("web", 300_000), "and fitout's limit is"),
+        (with_containers("web", 5001), "has over 5,000 containers"),
+        (deep, "nested deeper than 128 levels"),
+        (long, "bytes of JSON, and fitout's limit is"),
+    ] {
+        let released = old.clone();
+        old["metadata"]["finalizers"] = json!(["example.com/hold"]);
+        let answer = |endpoint, new: &Value| {
+            let body = review("shop", new, Some(&old));
+            server.webhook.post(endpoint, &body).json()["response"].take()
+        };
+        for endpoint in ["/mutate", "/validate"] {
+            assert_eq!(answer(endpoint, &released)["allowed"], true, "{message}");
+        }
+        for field in ["spec", "metadata"] {
+            let mut edited = old.clone();
+            edited[field]["labels"] = json!({"edited": "yes"});
+            let denial = answer("/validate", &edited)["status"]["message"].to_string();
+            assert!(denial.contains(message), "{denial}");
+        }
+    }
+}
+
+#[test]
+fn one_namespaces_large_reviews_wait_only_for_each_other() {
+    let server = serve(&[]);
+    let start =
+        head(20 * MIB) + r#"{"request":{"namespace":"greedy","object":"# + &" ".repeat(4096);
+    let _stalled = [(); 17].map(|()| {
+        let mut socket = Socket::open(&server);
+        socket.send(&start).unwrap();
+        socket
+    });
+    let refusals = || {
+        let metrics = server.admin.get("/metrics").body;
+        let lines = metrics
+            .lines()
+            .filter(|line| line.starts_with("fitout_refused_requests_total{"));
+        lines.collect::<String>()
+    };
+    let one_too_many = r#"fitout_refused_requests_total{reason="busy"} 1"#;
+    support::wait_until("the namespace's queue to fill", || {
+        refusals() == one_too_many
+    });
+    let response = Socket::open(&server).post(&review_with("0", MIB)).unwrap();
+    assert!(response.contains("JSONPatch"), "{response}");
+    // None of the stalled ones had to time out first.
+    assert_eq!(refusals(), one_too_many);
+}
+
 /// `MEMORY_CGROUP` may name the folder of a cgroup with that limit, to run the server under it.
 #[test]
 fn a_thousand_idle_or_slow_connections_and_fifty_bodies_of_16_mib_leave_reviews_answered_in_128_mib()
@@ -172,7 +236,7 @@ fn a_thousand_idle_or_slow_connections_and_fifty_bodies_of_16_mib_leave_reviews_
     let objects = |count| format!("[{}0]", r#"{"a":0},"#.repeat(count));
     let text = format!("\"{}\"", "x".repeat(15 * MIB));
     let bodies =
-        [objects(99_000), objects(2_000_000), text].map(|member| review_with(&member, 16 * MIB));
+        [objects(39_000), objects(2_000_000), text].map(|member| review_with(&member, 16 * MIB));
     let responses: Vec<_> = std::thread::scope(|scope| {
         let senders: Vec<_> = bodies
             .iter()

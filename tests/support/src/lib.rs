@@ -7,6 +7,7 @@ pub mod commands;
 mod control_plane;
 pub mod facts;
 mod http;
+pub mod neighbours;
 mod process;
 pub mod registry;
 pub mod rules;
