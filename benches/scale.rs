@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use support::neighbours::*;
+use support::outsized::*;
 use support::{ControlPlane, Fitout, collection, wait_until};
 
 const WORKLOADS: usize = 5_000;

@@ -1,5 +1,6 @@
 //! The time of one decision, from the review's bytes to the answer's: each builder, rule and blueprint, and growth.
 
+mod growth;
 mod look_ups;
 
 use std::hint::black_box;
@@ -46,21 +47,25 @@ fn review(object: &Json, old: Option<&Json>) -> String {
         .to_string()
 }
 
+fn answer(phase: Phase, body: &str, policies: &PolicySet, facts: &dyn FactSource) {
+    let Ok(Review {
+        uid,
+        subject: Subject::Workload(request),
+        ..
+    }) = Review::parse(body.as_bytes())
+    else {
+        panic!("a review")
+    };
+    let verdict = decide(phase, &request, policies, facts).expect("no fact is needed");
+    black_box(wire::answer(&uid, Some(&request), &verdict));
+}
+
 /// The best of five batches.
 fn microseconds(phase: Phase, body: &str, policies: &PolicySet, facts: &dyn FactSource) -> f64 {
     let batch = |_| {
         let (start, mut count) = (Instant::now(), 0);
         while start.elapsed() < Duration::from_millis(40) {
-            let Ok(Review {
-                uid,
-                subject: Subject::Workload(request),
-                ..
-            }) = Review::parse(body.as_bytes())
-            else {
-                panic!("a review")
-            };
-            let verdict = decide(phase, &request, policies, facts).expect("no fact is needed");
-            black_box(wire::answer(&uid, Some(&request), &verdict));
+            answer(phase, body, policies, facts);
             count += 1;
         }
         start.elapsed().as_secs_f64() * 1e6 / f64::from(count)
@@ -120,6 +125,11 @@ fn main() {
     let rules = document(include_str!("../peers/job/rules.yaml"))
         .at(&["spec", "rules"])
         .clone();
+    let spec = object! {"defaults" => &defaults, "rules" => &rules};
+    // An argument names a row of the growth table, and nothing else runs.
+    if let Some(filter) = std::env::args().skip(1).find(|word| !word.starts_with('-')) {
+        return growth::print(&spec, &filter);
+    }
     let row =
         |name: &str, [create, update]: [f64; 2]| println!("| {name} | {create:.1} | {update:.1} |");
     let usual = deployment(2, 8, 3);
@@ -180,26 +190,5 @@ fn main() {
 
     look_ups::report(&usual);
 
-    println!(
-        "\n| Microseconds for create and update, every builder and rule | n | 10 n | 100 n | Worst tenfold step |\n|---|--:|--:|--:|--:|"
-    );
-    // With many more containers the record would pass 256 KiB, and no patch be written.
-    for (index, (name, least)) in [("containers", 3), ("env", 30), ("volumes", 30)]
-        .into_iter()
-        .enumerate()
-    {
-        let [small, medium, large] = [least, 10 * least, 100 * least].map(|count| {
-            let [containers, env, volumes] =
-                [0, 1, 2].map(|at| if at == index { count } else { 1 });
-            let object = deployment(containers, env, volumes);
-            [Phase::Mutate, Phase::Validate]
-                .iter()
-                .flat_map(|phase| create_and_update(*phase, &object, &everything))
-                .sum::<f64>()
-        });
-        println!(
-            "| {name}, n = {least} | {small:.0} | {medium:.0} | {large:.0} | {:.1}x |",
-            (medium / small).max(large / medium)
-        );
-    }
+    growth::print(&spec, "");
 }

@@ -17,6 +17,7 @@ use crate::engine::record::{self, Claims, NoClaims, Record, Unreadable, Withdraw
 use crate::json::{Json, MemberIndex, Text};
 use crate::k8s::pod::{self, ContainerList};
 use crate::k8s::shape;
+use crate::model::Lookups;
 use crate::model::path::{METADATA, TEMPLATE};
 use crate::model::{KeyPath, Workload, remove_annotations};
 
@@ -117,8 +118,11 @@ impl SplitWorkload {
             };
             withdraw(record, source);
         }
+        let lookups = Lookups::default();
         let container = |editable: &Json, name: &str| {
-            pod::container(editable.at(&[TEMPLATE, "spec"]), name).map(|found| found.json.clone())
+            lookups
+                .container(editable.at(&[TEMPLATE, "spec"]), name)
+                .map(|found| found.json.clone())
         };
         parts
             .edited

@@ -1,11 +1,15 @@
 //! The order in which policies get their say, and which earlier additions stay regardless.
 
+use std::cell::LazyCell;
+use std::collections::{HashMap, HashSet};
+
 use super::authorship::SplitWorkload;
 use crate::builders::fitting;
 use crate::builders::security::warn_of_withdrawn_users;
 use crate::engine::draft::{self, Built, Draft, DraftInputs, Rank};
 use crate::engine::record::Addition;
 use crate::json::Json;
+use crate::json::Text;
 use crate::k8s::pod;
 use crate::model::neighbours::Constraints;
 use crate::model::path::{InContainer, TEMPLATE};
@@ -120,7 +124,7 @@ impl Build<'_> {
                 draft.keep(addition);
             }
             self.keep_mounted_volumes(draft, kept);
-            if draft.has_fills() && !policies.is_empty() {
+            if draft.has_fills() && !draft.is_over_budget() && !policies.is_empty() {
                 let constraints = draft.facts().constraints();
                 fitting::fit(draft, &constraints);
                 meet_pod_security(draft, &constraints);
@@ -134,28 +138,36 @@ impl Build<'_> {
         let authors = pod::containers(self.inputs.author.at(&[TEMPLATE, "spec"]))
             .map(|container| container.json);
         let containers = authors.chain(kept.iter().map(|addition| &addition.value));
-        let is_mounted = |name: &str| {
-            let uses = |container: &Json| {
-                ["volumeMounts", "volumeDevices"]
-                    .iter()
-                    .any(|list| container.get(list).named(name).is_set())
-            };
-            containers.clone().any(uses)
-        };
+        let mounted = LazyCell::new(|| {
+            let uses = containers.flat_map(|container| {
+                ["volumeMounts", "volumeDevices"].map(|list| container.get(list).items())
+            });
+            uses.flatten().map(Json::name).collect::<HashSet<_>>()
+        });
         for (version, record) in self
             .versions
             .iter()
             .filter_map(|version| Some((version, version.readable_record()?)))
         {
-            for name in record.items("volumes") {
-                if draft.pod().get("volumes").named(name).is_set() || !is_mounted(name) {
-                    continue;
-                }
-                let place = KeyPath::in_pod(&["volumes", name]);
-                if record
-                    .additions(&version.editable)
-                    .iter()
-                    .any(|addition| addition.path == place && draft.keep(addition))
+            let is_missed = |name: &&Text| {
+                draft.index_of("volumes", name).is_none() && mounted.contains(name.as_str())
+            };
+            let place = |name: &Text| KeyPath::in_pod(&["volumes", name]);
+            let missed: Vec<_> = record
+                .items("volumes")
+                .filter(is_missed)
+                .map(place)
+                .collect();
+            if missed.is_empty() {
+                continue;
+            }
+            let additions = record.additions(&version.editable);
+            let by_path: HashMap<_, _> =
+                additions.iter().rev().map(|one| (&one.path, one)).collect();
+            for place in missed {
+                if by_path
+                    .get(&place)
+                    .is_some_and(|addition| draft.keep(addition))
                 {
                     draft.note(
                         place,
@@ -175,6 +187,9 @@ fn run_steps(
 ) {
     for policy in policies {
         for step in steps(policy) {
+            if draft.is_over_budget() {
+                return;
+            }
             draft.set_current_policy(&policy.id, policy.rank());
             step(draft);
         }

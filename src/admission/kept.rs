@@ -4,6 +4,7 @@ use super::authorship::SplitWorkload;
 use super::mutate::{Mutation, set_digest};
 use crate::builders::restart_on_change::{self, digest_in};
 use crate::json::{Json, MemberIndex};
+use crate::model::Lookups;
 use crate::model::owners;
 use crate::model::path::{METADATA, TEMPLATE};
 
@@ -24,9 +25,11 @@ impl Mutation<'_> {
             [&stored.editable, &stored.author].map(|editable| editable.at(&[METADATA, "labels"]));
         if all != authors {
             let mut authors = MemberIndex::new(authors);
+            let mut present = MemberIndex::new(self.request.object.labels());
             for (key, value) in all.members() {
-                if authors.find(key).is_none() && self.request.object.labels().get(key).is_null() {
-                    kept.entry_at(&[METADATA, "labels"]).set(key, value);
+                if authors.find(key).is_none() && present.find(key).is_none() {
+                    let labels = kept.entry_at(&[METADATA, "labels"]).members_mut();
+                    labels.push((key.clone(), value.clone()));
                 }
             }
         }
@@ -66,12 +69,11 @@ impl Mutation<'_> {
     /// delete the workload for it. One that is stored already is the policy's deletion at work.
     pub(super) fn drop_dangling_owners(&self, editable: &mut Json) {
         const OWNERS: [&str; 2] = [METADATA, "ownerReferences"];
+        let lookups = Lookups::default();
         let lists = |version: &Json, owner: &Json| {
-            version
-                .at(&OWNERS)
-                .items()
-                .iter()
-                .any(|known| known.get("uid") == owner.get("uid"))
+            lookups
+                .index_of(version.get(METADATA), OWNERS[1], owner.get("uid").text())
+                .is_some()
         };
         let dangles = |owner: &Json| {
             let is_stored = self

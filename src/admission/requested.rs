@@ -11,6 +11,9 @@ use crate::model::annotations::{self, SKIP, USE};
 use crate::model::{PolicyId, RuleId, Tolerance, Violation, Warning};
 use crate::policy::Policy;
 
+/// Each missing policy costs two reads and a message. One that is newly named is enough to deny.
+const MISSING_SOUGHT: usize = 16;
+
 impl Mutation<'_> {
     /// Whether the update's own labels or annotations change which policies add to it.
     pub(super) fn opts_in_or_out(&self, stored: &SplitWorkload) -> bool {
@@ -30,7 +33,8 @@ impl Mutation<'_> {
         // A policy that is not in force matches neither version, so its name alone has to tell.
         let [now, before] = [new, old].map(|version| version.names(USE).collect::<HashSet<_>>());
         let recorded = stored.readable_record().map_or(&[][..], Record::policies);
-        let was_used = |name: &str| recorded.iter().any(|id| id.name() == name);
+        let recorded: HashSet<_> = recorded.iter().map(|id| id.name().as_str()).collect();
+        let was_used = |name: &str| recorded.contains(name);
         now.difference(&before).any(|name| self.is_missing(name))
             || before
                 .difference(&now)
@@ -51,7 +55,15 @@ impl Mutation<'_> {
             .iter()
             .flat_map(|old| old.names(USE))
             .collect();
-        for name in candidate.names(USE).filter(|name| self.is_missing(name)) {
+        let missing = candidate
+            .distinct_names(USE)
+            .filter(|name| self.is_missing(name));
+        let (old, new): (Vec<_>, Vec<_>) = missing.partition(|name| named_before.contains(name));
+        for &name in new
+            .iter()
+            .take(MISSING_SOUGHT)
+            .chain(old.iter().take(MISSING_SOUGHT))
+        {
             self.facts.seek_policy(name);
             let advice = match self.policies.fault_of(self.facts.namespace, name) {
                 Some(fault) => {
@@ -69,7 +81,7 @@ impl Mutation<'_> {
             }
         }
         verdict.violations.extend(lost_blueprint);
-        for name in candidate.names(SKIP) {
+        for name in candidate.distinct_names(SKIP) {
             let mut named = self.policies.named(self.facts.namespace, name);
             if let Some(policy) = named.find(|policy| !policy.matching.skippable) {
                 verdict.warnings.push(Warning::NotSkippable {

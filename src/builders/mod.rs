@@ -14,6 +14,8 @@ pub mod sidecars;
 pub mod spread;
 pub mod template;
 
+use std::collections::BTreeSet;
+
 use crate::engine::draft::Draft;
 use crate::k8s::pod::{Container, ContainerList};
 use crate::k8s::{Invalid, names};
@@ -23,21 +25,20 @@ pub type Step = Box<dyn Fn(&mut Draft) + Send + Sync>;
 
 /// Which of the author's containers a setting is for.
 #[derive(Clone)]
-struct Targets(Vec<String>);
+struct Targets(BTreeSet<String>);
 
 impl Targets {
     fn new(field: &str, names: &[String]) -> Result<Targets, Invalid> {
         for (index, name) in names.iter().enumerate() {
             names::require_dns_label(name, format!("{field}[{index}]"))?;
         }
-        Ok(Targets(names.to_vec()))
+        Ok(Targets(names.iter().cloned().collect()))
     }
 
     /// Whether the setting is for this container. Without names it is for all of the author's.
     fn include(&self, draft: &Draft, container: Container) -> bool {
         let name = container.name();
-        (self.0.is_empty() || self.0.iter().any(|wanted| wanted == name))
-            && !draft.is_injected(name)
+        (self.0.is_empty() || self.0.contains(name)) && !draft.is_injected(name)
     }
 
     /// As [`Targets::include`], but without names it is only for the author's regular containers.

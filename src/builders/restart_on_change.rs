@@ -2,6 +2,7 @@
 //!
 //! The annotation is neither the author's nor in the record, so it changes without bringing in waiting defaults.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -31,7 +32,7 @@ pub struct RestartOnChange {
 
 #[derive(Clone, Debug)]
 pub struct Restarts {
-    ignore: Vec<String>,
+    ignore: BTreeSet<String>,
     pub min_interval: Duration,
 }
 
@@ -50,7 +51,7 @@ impl RestartOnChange {
         let min_interval = min_interval
             .ok_or_else(|| Invalid::new("minInterval", "must be a duration such as 90s or 5m"))?;
         Ok(Restarts {
-            ignore: self.ignore.clone(),
+            ignore: self.ignore.iter().cloned().collect(),
             min_interval,
         })
     }
@@ -63,9 +64,7 @@ pub fn digest_in(template: &Json) -> &Json {
 
 impl Restarts {
     pub fn ignores(&self, reference: &Reference) -> bool {
-        self.ignore
-            .iter()
-            .any(|name| reference.name == name.as_str())
+        self.ignore.contains(reference.name.as_str())
     }
 
     /// The annotation for a template: one part for each object that it reads, in the order of [`references::of`].

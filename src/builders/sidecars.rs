@@ -1,5 +1,7 @@
 //! Injected containers, and the volumes that they mount.
 
+use std::collections::BTreeSet;
+
 use k8s_openapi::api::core::v1::{Container, Volume};
 
 use super::Step;
@@ -54,7 +56,7 @@ impl Injected {
             init_containers: prepare_containers("initContainers", init_containers)?,
             volumes: fragment::prepare_each::<Volume>("volumes", "volumes", volumes)?,
         };
-        let mut names = Vec::new();
+        let mut names = BTreeSet::new();
         for (setting, containers) in [
             ("sidecars", &injected.sidecars),
             ("initContainers", &injected.init_containers),
@@ -62,7 +64,7 @@ impl Injected {
             for (index, container) in containers.iter().enumerate() {
                 let field = |name| format!("{setting}[{index}].{name}");
                 require(
-                    !names.contains(&container.name()),
+                    names.insert(container.name()),
                     field("name"),
                     "another container has this name",
                 )?;
@@ -72,9 +74,9 @@ impl Injected {
                     field("restartPolicy"),
                     "must be Always, or left out",
                 )?;
-                names.push(container.name());
             }
         }
+        let mut volume_names = BTreeSet::new();
         for (index, volume) in injected.volumes.iter().enumerate() {
             let field = format!("volumes[{index}].name");
             require(
@@ -82,9 +84,7 @@ impl Injected {
                 &field,
                 "the prefix fitout- is reserved",
             )?;
-            let is_first = injected.volumes[..index]
-                .iter()
-                .all(|earlier| earlier.name() != volume.name());
+            let is_first = volume_names.insert(volume.name());
             require(is_first, field, "another volume has this name")?;
         }
         Ok(injected)
@@ -126,7 +126,7 @@ impl Injected {
         // A plain sidecar would keep a Job from finishing.
         let (usual, for_jobs) = (placed(false), placed(true));
         Box::new(move |draft| {
-            let taken: Vec<_> = self
+            let taken: BTreeSet<_> = self
                 .volumes
                 .iter()
                 .filter(|volume| !draft.reserve_volume(volume))

@@ -24,6 +24,9 @@ const CONSTRAINING: [(&str, &str); 2] = [
 /// How long an answer about the nodes serves. It is the same for every workload.
 const NODES_CURRENT_FOR: Duration = Duration::from_secs(5);
 
+/// A review holds all of its referents until it is answered.
+const REFERENT_BYTES: usize = 32 << 10;
+
 /// The objects of one kind, by namespace and name. `None` until they have been listed.
 type ByNamespace = Option<HashMap<Text, BTreeMap<Text, Json>>>;
 
@@ -148,7 +151,7 @@ pub async fn read_referent(
     if !names::is_dns_subdomain(name) {
         return Ok(Lookup::Missing);
     }
-    let query = Query::of(referent.collection(namespace));
+    let query = Query::of(referent.collection(namespace)).at_most(REFERENT_BYTES);
     let query = match referent {
         Referent::ServiceAccount => query.keep(&["imagePullSecrets"]),
         Referent::Claim => query

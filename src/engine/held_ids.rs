@@ -10,10 +10,10 @@ use serde::{Deserialize, Serialize};
 use super::record::Record;
 use crate::engine::record::Addition;
 use crate::json::{Json, Text};
-use crate::k8s::pod::{self, ContainerList};
+use crate::k8s::pod::ContainerList;
 use crate::model::annotations::{CLAIM_IDS, NEW_IDS};
 use crate::model::path::{METADATA, SECURITY_CONTEXT};
-use crate::model::{KeyPath, PolicyId, Workload};
+use crate::model::{KeyPath, Lookups, PolicyId, Workload};
 use crate::object;
 
 pub const IDS: [&str; 3] = ["runAsUser", "runAsGroup", "fsGroup"];
@@ -89,8 +89,11 @@ impl HeldIds {
             return Vec::new();
         };
         let on_pod = self.pod.iter().map(|entry| (KeyPath::in_pod(&[]), entry));
+        let lookups = Lookups::default();
         let on_containers = self.containers.iter().flat_map(|(name, fields)| {
-            let list = pod::container(pod, name).map_or(ContainerList::Regular, |found| found.list);
+            let list = lookups
+                .container(pod, name)
+                .map_or(ContainerList::Regular, |found| found.list);
             fields
                 .iter()
                 .map(move |entry| (KeyPath::in_pod(&[list.field(), name]), entry))

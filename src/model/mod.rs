@@ -4,6 +4,7 @@ pub mod annotations;
 pub mod facts;
 mod image;
 mod kind;
+mod lookups;
 pub mod neighbours;
 mod origin;
 pub mod owners;
@@ -16,6 +17,7 @@ mod workload;
 
 pub use image::{ImageRef, ImageUser, NoAnswer, Signature};
 pub use kind::{Kind, group_of};
+pub use lookups::{KeyIndex, Lookups};
 pub use origin::Origin;
 pub use path::KeyPath;
 pub use policy_id::{PolicyId, PolicyKey};

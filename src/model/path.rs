@@ -6,7 +6,7 @@
 use std::ops::Deref;
 
 use super::Kind;
-use crate::json::{FieldPath, Json, NULL, Segment, Text};
+use crate::json::{FieldPath, Json, Segment, Text};
 use crate::k8s::pod::{Container, ContainerList};
 use crate::k8s::shape::List;
 use crate::{array, object};
@@ -154,17 +154,7 @@ impl KeyPath {
 
     /// The node at this place, or null.
     pub fn find<'a>(&self, editable: &'a Json) -> &'a Json {
-        let (mut node, mut field) = (editable, "");
-        for step in &self.0 {
-            node = match List::of(field).filter(|_| node.is_array()) {
-                Some(list) => list
-                    .position(node.items(), step, 0)
-                    .map_or(&NULL, |index| &node.items()[index]),
-                None => node.get(step),
-            };
-            field = step;
-        }
-        node
+        super::Lookups::default().find(editable, self)
     }
 
     /// The smallest editable that has `value` at this place.

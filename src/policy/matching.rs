@@ -131,6 +131,13 @@ impl<'a> Candidate<'a> {
             .filter(|name| !name.is_empty())
     }
 
+    /// As [`Candidate::names`], but each only once.
+    pub fn distinct_names(self, annotation: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+        let mut seen = std::collections::BTreeSet::new();
+        self.names(annotation)
+            .filter(move |name| seen.insert(*name))
+    }
+
     /// Whether the authors of two versions wrote the same labels, and name the same policies.
     pub fn has_same_choices(self, other: Candidate) -> bool {
         self.authors_labels() == other.authors_labels()

@@ -232,7 +232,7 @@ impl PolicySet {
         positions.extend(self.by_namespace.get(facts.namespace).into_iter().flatten());
         positions.extend(
             candidate
-                .names(USE)
+                .distinct_names(USE)
                 .filter_map(|name| self.by_name.get(name))
                 .flatten(),
         );

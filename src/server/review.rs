@@ -126,7 +126,9 @@ async fn answer_large(server: &Server, phase: Phase, body: &[u8]) -> Result<Resp
         None => Ok(whole),
     };
     // A policy has limits of its own, which make for a better message.
-    if weight.is_err() && let Some(policy) = policy_review::lighten(body) {
+    if weight.is_err()
+        && let Some(policy) = policy_review::lighten(body)
+    {
         let decided = policy_decision(&policy.uid, policy.check(server).await);
         return Ok(respond(&policy.uid, decided).1);
     }

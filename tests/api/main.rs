@@ -14,3 +14,4 @@ mod promises;
 mod registry;
 mod restarts;
 mod rules;
+mod tenants;

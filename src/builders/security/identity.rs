@@ -79,7 +79,9 @@ pub fn image_user(draft: &Draft, container: Container) -> ImageUser {
 /// What the hardening of the same image showed before, so that a registry's outage removes none.
 fn earlier_identity(draft: &Draft, container: Container) -> Identity {
     let pod = previous_pod(draft);
-    let Some(earlier) = counterpart(pod, container)
+    let Some(earlier) = draft
+        .lookups()
+        .container(pod, container.name())
         .filter(|earlier| earlier.get("image") == container.get("image"))
     else {
         return Identity::MayBeRoot;
@@ -128,32 +130,32 @@ fn previous_pod<'a>(draft: &Draft<'a>) -> &'a Json {
     draft.inputs().previous.at(&[TEMPLATE, "spec"])
 }
 
-/// The container of the same name in another version of the pod, where it has nearly always the same index.
-fn counterpart<'p>(pod: &'p Json, container: Container) -> Option<Container<'p>> {
-    let in_place = pod
-        .get(container.list.field())
-        .items()
-        .get(container.index)
-        .filter(|json| json.name() == container.name());
-    in_place
-        .map(|json| Container {
-            list: container.list,
-            index: container.index,
-            json,
-        })
-        .or_else(|| pod::container(pod, container.name()))
+/// The user of this container in the previous version of the pod, or null.
+fn previous_user<'a>(draft: &Draft<'a>, container: Container) -> &'a Json {
+    let pod = previous_pod(draft);
+    let found = draft.lookups().container(pod, container.name());
+    found.map_or(&NULL, |found| found.effective(pod, "runAsUser"))
 }
 
-/// The user of this container in some version of the pod, or null.
-pub fn user_in<'p>(pod: &'p Json, container: Container) -> &'p Json {
-    counterpart(pod, container).map_or(&NULL, |found| found.effective(pod, "runAsUser"))
+/// The user that this container has by now, or null. No container may have been added since it was read.
+pub fn present_user<'d>(draft: &'d Draft, container: Container) -> &'d Json {
+    let json = &draft.pod().get(container.list.field()).items()[container.index];
+    Container {
+        list: container.list,
+        index: container.index,
+        json,
+    }
+    .effective(draft.pod(), "runAsUser")
 }
 
 /// Warns of the author's containers that run as `user` for the first time (promise 2).
 pub fn announce(draft: &mut Draft, given: &[Container], user: i64) {
     let is_new = |container: &&Container| {
-        let [now, before] =
-            [draft.pod(), previous_pod(draft)].map(|pod| user_in(pod, **container).as_i64());
+        let [now, before] = [
+            present_user(draft, **container),
+            previous_user(draft, **container),
+        ]
+        .map(Json::as_i64);
         now == Some(user) && before != now && !draft.is_injected(container.name())
     };
     let new: Vec<_> = given.iter().filter(is_new).collect();
@@ -192,7 +194,7 @@ pub fn warn_of_withdrawn_users(draft: &mut Draft) {
     let pod = draft.pod().clone();
     let loses_user = |container: &Container| {
         container.effective(&pod, "runAsUser").is_null()
-            && user_in(previous_pod(draft), *container).is_set()
+            && previous_user(draft, *container).is_set()
     };
     let losers: HashSet<&str> = pod::containers(&pod)
         .filter(loses_user)

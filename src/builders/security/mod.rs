@@ -311,7 +311,7 @@ impl Hardening {
             identity::announce(draft, &given, user);
             if given.iter().any(|container| {
                 needs::has_low_port(*container)
-                    && identity::user_in(draft.pod(), *container).is_set()
+                    && identity::present_user(draft, *container).is_set()
             }) {
                 draft.want_pod(&WANTS.low_ports);
             }

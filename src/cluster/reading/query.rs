@@ -127,6 +127,13 @@ impl Query {
         self
     }
 
+    /// For objects of which many are held at once.
+    #[must_use]
+    pub fn at_most(mut self, bytes: usize) -> Query {
+        self.allowance.bytes = bytes;
+        self
+    }
+
     /// For a command, which has memory and time to spare.
     #[must_use]
     pub fn patient(mut self, timeout: Duration) -> Query {

@@ -14,8 +14,10 @@ use crate::json::Json;
 use crate::k8s::pod::{self, Container, ContainerList};
 use crate::k8s::selector::Selector;
 use crate::k8s::shape::{self, ONLY_WHILE_RUNNING};
+use crate::model::Lookups;
 use crate::model::Workload;
 use crate::model::path::{KeyPath, METADATA, TEMPLATE};
+use crate::object;
 
 #[derive(Clone)]
 pub struct Clash {
@@ -31,7 +33,7 @@ pub struct MergedPod<'a> {
     pub author: &'a Json,
     /// The names of the fields that we filled in the pod spec, its metadata or a container. `None`: all is ours.
     pub filled: Option<&'a [&'a str]>,
-    /// The containers that we added.
+    /// The containers that we added, in the pod's order.
     pub added: &'a [&'a Json],
 }
 
@@ -39,6 +41,7 @@ struct Search<'a> {
     merged: &'a MergedPod<'a>,
     pod: &'a Json,
     found: Vec<Clash>,
+    lookups: Lookups,
 }
 
 pub fn find(merged: &MergedPod) -> Vec<Clash> {
@@ -46,6 +49,7 @@ pub fn find(merged: &MergedPod) -> Vec<Clash> {
         merged,
         pod: merged.template.get("spec"),
         found: Vec::new(),
+        lookups: Lookups::default(),
     };
     let in_added = merged
         .added
@@ -125,9 +129,11 @@ impl<'a> Search<'a> {
 
     /// The containers that we added, and all others too if we filled one of these fields anywhere.
     fn containers_touched(&self, fields: &[&str]) -> impl Iterator<Item = Container<'a>> + use<'a> {
-        let (all, added) = (self.filled(fields), self.merged.added);
+        let (all, mut added) = (self.filled(fields), self.merged.added.iter().peekable());
         pod::containers(self.pod).filter(move |container| {
-            all || added.iter().any(|ours| std::ptr::eq(*ours, container.json))
+            all || added
+                .next_if(|ours| std::ptr::eq(**ours, container.json))
+                .is_some()
         })
     }
 
@@ -182,10 +188,11 @@ impl<'a> Search<'a> {
         let requirements = Selector::deserialize(selector.to_value())
             .unwrap_or_default()
             .match_expressions;
-        for requirement in requirements
-            .iter()
-            .filter(|requirement| !requirement.holds(labels))
-        {
+        for requirement in requirements {
+            let value = self.lookups.member(labels, &requirement.key);
+            if requirement.holds(&object! {requirement.key.as_str() => value}) {
+                continue;
+            }
             let label = KeyPath::new(&[TEMPLATE, METADATA, "labels", &requirement.key]);
             self.report(
                 [label],
@@ -245,7 +252,11 @@ impl<'a> Search<'a> {
                 ContainerList::Regular | ContainerList::Ephemeral => ContainerList::Init.field(),
                 ContainerList::Init => ContainerList::Regular.field(),
             };
-            if self.pod.get(other_list).named(container.name()).is_set() {
+            if self
+                .lookups
+                .index_of(self.pod, other_list, container.name())
+                .is_some()
+            {
                 let places = [
                     KeyPath::in_container(container, &["name"]),
                     KeyPath::in_pod(&[other_list, container.name(), "name"]),

@@ -32,6 +32,13 @@ impl Search<'_> {
             }
             let by_name: &HashMap<_, _> =
                 by_name.get_or_insert_with(|| volumes.iter().map(|v| (v.name(), v)).collect());
+            let device_by = |field| -> HashMap<&str, &Json> {
+                devices
+                    .iter()
+                    .map(|device| (device.get(field).text(), device))
+                    .collect()
+            };
+            let (device_by_name, device_by_path) = (device_by("name"), device_by("devicePath"));
             for mount in mounts {
                 let place =
                     || KeyPath::in_container(container, &["volumeMounts", mount_path(mount)]);
@@ -52,18 +59,20 @@ impl Search<'_> {
                         "Bidirectional propagation needs a privileged container",
                     );
                 }
-                for device in devices {
+                let rivals = [
+                    device_by_name.get(mount.name()),
+                    device_by_path.get(mount_path(mount)),
+                ];
+                for device in rivals.into_iter().flatten() {
                     let device_path = device.get("devicePath").text();
-                    if device.name() == mount.name() || device_path == mount_path(mount) {
-                        let places = [
-                            place(),
-                            KeyPath::in_container(container, &["volumeDevices", device_path]),
-                        ];
-                        self.report(
-                            places,
-                            "a mount and a block device cannot share a volume or a path",
-                        );
-                    }
+                    let places = [
+                        place(),
+                        KeyPath::in_container(container, &["volumeDevices", device_path]),
+                    ];
+                    self.report(
+                        places,
+                        "a mount and a block device cannot share a volume or a path",
+                    );
                 }
             }
             for device in devices {

@@ -1,13 +1,18 @@
 //! Requests and limits.
 
+use std::collections::HashMap;
+
 use super::Search;
 use crate::json::{Json, NULL};
 use crate::k8s::pod::{self, Container};
 use crate::k8s::quantity::Quantity;
 use crate::model::path::KeyPath;
 
-fn amount(resources: &Json, side: &str, name: &str) -> Option<i128> {
-    crate::k8s::resources::nanos(resources.get(side).get(name))
+/// A container that speaks of some resource.
+struct Share<'a> {
+    container: Container<'a>,
+    /// The author's version of the container, or null.
+    original: &'a Json,
 }
 
 /// The last `-Xmx` among JVM flags.
@@ -23,7 +28,37 @@ fn max_heap(flags: &str) -> Option<Quantity> {
         .ok()
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
+    fn stated<'j>(&self, resources: &'j Json, side: &str, name: &str) -> &'j Json {
+        self.lookups.member(resources.get(side), name)
+    }
+
+    fn amount(&self, resources: &Json, side: &str, name: &str) -> Option<i128> {
+        crate::k8s::resources::nanos(self.stated(resources, side, name))
+    }
+
+    /// The containers that speak of each resource, in the order in which they start.
+    fn shares(&self) -> HashMap<&'a str, Vec<Share<'a>>> {
+        let mut shares: HashMap<_, Vec<Share>> = HashMap::new();
+        for (container, original) in with_originals(self.pod, self.merged.author.get("spec")) {
+            let sides = ["requests", "limits"]
+                .map(|side| container.json.at(&["resources", side]).members());
+            for (name, _) in sides.into_iter().flatten() {
+                let sharing = shares.entry(name.as_str()).or_default();
+                if sharing
+                    .last()
+                    .is_none_or(|last| !std::ptr::eq(last.container.json, container.json))
+                {
+                    sharing.push(Share {
+                        container,
+                        original,
+                    });
+                }
+            }
+        }
+        shares
+    }
+
     pub(super) fn resources(&mut self) {
         let author = self.merged.author.get("spec");
         let all = self.filled(&["resources"]);
@@ -36,7 +71,11 @@ impl Search<'_> {
             });
             self.heap(container);
             for claim in resources.get("claims").items() {
-                if self.pod.get("resourceClaims").named(claim.name()).is_null() {
+                if self
+                    .lookups
+                    .index_of(self.pod, "resourceClaims", claim.name())
+                    .is_none()
+                {
                     let place =
                         KeyPath::in_container(container, &["resources", "claims", claim.name()]);
                     self.report(
@@ -51,9 +90,11 @@ impl Search<'_> {
             self.pair(resources, author.get("resources"), &|steps| {
                 KeyPath::in_pod(&[&["resources"], steps].concat())
             });
+            let shares = self.shares();
             for side in ["requests", "limits"] {
                 for (name, _) in resources.get(side).members() {
-                    self.pod_budget(resources, side, name);
+                    let sharing = shares.get(name.as_str()).map_or(&[][..], Vec::as_slice);
+                    self.pod_budget(resources, side, name, sharing);
                 }
             }
         }
@@ -61,7 +102,7 @@ impl Search<'_> {
 
     /// A JVM that may grow past the memory limit is killed when it does.
     fn heap(&mut self, container: Container) {
-        let Some(limit) = amount(container.get("resources"), "limits", "memory") else {
+        let Some(limit) = self.amount(container.get("resources"), "limits", "memory") else {
             return;
         };
         let arguments = ["command", "args"]
@@ -114,12 +155,12 @@ impl Search<'_> {
         }
         for (name, _) in resources.get("requests").members() {
             let (request, limit) = (
-                amount(resources, "requests", name),
-                amount(resources, "limits", name),
+                self.amount(resources, "requests", name),
+                self.amount(resources, "limits", name),
             );
             let both = || [place(&["requests", name]), place(&["limits", name])];
-            if authors.get("limits").get(name).is_set()
-                && authors.get("requests").get(name).is_null()
+            if self.stated(authors, "limits", name).is_set()
+                && self.stated(authors, "requests", name).is_null()
             {
                 self.report(
                     [place(&["requests", name])],
@@ -140,16 +181,20 @@ impl Search<'_> {
     }
 
     /// Pod-level resources must cover the containers'.
-    fn pod_budget(&mut self, budget: &Json, side: &str, name: &str) {
-        let Some(most) = amount(budget, side, name) else {
+    fn pod_budget(&mut self, budget: &Json, side: &str, name: &str, shares: &[Share]) {
+        let Some(most) = self.amount(budget, side, name) else {
             return;
         };
         let pod_place = KeyPath::in_pod(&["resources", side, name]);
         let (mut running, mut peak) = (0_i128, 0_i128);
         let (mut filled, mut added) = (Vec::new(), Vec::new());
-        for (container, original) in with_originals(self.pod, self.merged.author.get("spec")) {
+        for &Share {
+            container,
+            original,
+        } in shares
+        {
             let resources = container.get("resources");
-            let limit = amount(resources, "limits", name);
+            let limit = self.amount(resources, "limits", name);
             if side == "limits" && limit.is_some_and(|limit| limit > most) {
                 let places = [
                     pod_place.clone(),
@@ -160,15 +205,15 @@ impl Search<'_> {
                     format!("a container's {name} limit would exceed the pod's"),
                 );
             }
-            let Some(request) = amount(resources, "requests", name).or(limit) else {
+            let Some(request) = self.amount(resources, "requests", name).or(limit) else {
                 continue;
             };
-            let from = if resources.get("requests").get(name).is_set() {
+            let from = if self.stated(resources, "requests", name).is_set() {
                 "requests"
             } else {
                 "limits"
             };
-            if original.at(&["resources", from, name]).is_null() {
+            if self.stated(original.get("resources"), from, name).is_null() {
                 let ours = if original.is_set() {
                     &mut filled
                 } else {

@@ -1,5 +1,7 @@
 //! Values that leave a pod without a node, or that its priority class contradicts.
 
+use std::collections::{HashMap, HashSet};
+
 use super::Search;
 use crate::json::Json;
 use crate::model::KeyPath;
@@ -34,7 +36,7 @@ impl Search<'_> {
         if !self.filled(&["nodeSelector", "affinity", "nodeName"]) {
             return;
         }
-        let mut terms: Vec<&Json> = pod.at(&REQUIRED).items().iter().collect();
+        let terms = pod.at(&REQUIRED).items();
         let (has_node, has_terms) = (!pod.get("nodeName").is_zero(), !terms.is_empty());
         if has_node && has_terms {
             let places = [
@@ -46,6 +48,16 @@ impl Search<'_> {
                 "the pod names its node, whose kubelet might then refuse it",
             );
         }
+        let mut by_key: HashMap<&str, Vec<(usize, &Json)>> = HashMap::new();
+        for (index, term) in terms.iter().enumerate() {
+            for requirement in term.get("matchExpressions").items() {
+                by_key
+                    .entry(requirement.get("key").text())
+                    .or_default()
+                    .push((index, requirement));
+            }
+        }
+        let mut ruled_out = HashSet::new();
         for (key, value) in pod.get("nodeSelector").members() {
             let label = KeyPath::in_pod(&["nodeSelector", key]);
             if has_node {
@@ -56,41 +68,34 @@ impl Search<'_> {
                 continue;
             }
             // One node must meet the whole selector and one of the terms.
-            let left: Vec<_> = terms
-                .iter()
-                .copied()
-                .filter(|term| allows(term, key, value))
-                .collect();
-            if has_terms && left.is_empty() {
+            let on_key = by_key.get(key.as_str()).into_iter().flatten();
+            let failing = on_key.filter(|(term, requirement)| {
+                !ruled_out.contains(term) && !allows(requirement, value)
+            });
+            let failing: HashSet<usize> = failing.map(|(term, _)| *term).collect();
+            if has_terms && ruled_out.len() + failing.len() == terms.len() {
                 self.report(
                     [label, KeyPath::in_pod(&REQUIRED[..2])],
                     "no node could meet both the node selector and the required affinity",
                 );
             } else {
-                terms = left;
+                ruled_out.extend(failing);
             }
         }
     }
 }
 
-/// Whether a node with this label can meet a node selector term.
-fn allows(term: &Json, key: &str, value: &Json) -> bool {
+/// Whether a node whose label has this value meets a requirement on that label.
+fn allows(requirement: &Json, value: &Json) -> bool {
     let number = |text: &Json| text.text().parse::<i64>().ok();
-    let on_key = term
-        .get("matchExpressions")
-        .items()
-        .iter()
-        .filter(|requirement| requirement.get("key").text() == key);
-    on_key.into_iter().all(|requirement| {
-        let values = requirement.get("values").items();
-        let numbers = || number(value).zip(values.first().and_then(number));
-        match requirement.get("operator").text() {
-            "In" => values.contains(value),
-            "NotIn" => !values.contains(value),
-            "DoesNotExist" => false,
-            "Gt" => numbers().is_some_and(|(own, bound)| own > bound),
-            "Lt" => numbers().is_some_and(|(own, bound)| own < bound),
-            _ => true,
-        }
-    })
+    let values = requirement.get("values").items();
+    let numbers = || number(value).zip(values.first().and_then(number));
+    match requirement.get("operator").text() {
+        "In" => values.contains(value),
+        "NotIn" => !values.contains(value),
+        "DoesNotExist" => false,
+        "Gt" => numbers().is_some_and(|(own, bound)| own > bound),
+        "Lt" => numbers().is_some_and(|(own, bound)| own < bound),
+        _ => true,
+    }
 }

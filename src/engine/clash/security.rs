@@ -138,7 +138,11 @@ impl Search<'_> {
             ),
         ];
         for (key, (profile, place)) in pairs {
-            let Some(annotated) = annotations.get(&key).as_str().filter(|_| profile.is_set())
+            let Some(annotated) = self
+                .lookups
+                .member(annotations, &key)
+                .as_str()
+                .filter(|_| profile.is_set())
             else {
                 continue;
             };
@@ -211,9 +215,8 @@ impl Search<'_> {
                     .map(|key| KeyPath::in_pod(&["nodeSelector", key])),
             );
         }
-        for container in pod::containers(pod)
-            .filter(|c| windows && self.merged.added.iter().any(|ours| ours.name() == c.name()))
-        {
+        let added: HashSet<_> = self.merged.added.iter().map(|ours| ours.name()).collect();
+        for container in pod::containers(pod).filter(|c| windows && added.contains(c.name())) {
             self.report(
                 [KeyPath::in_container(container, &["image"])],
                 "the pod is for Windows",

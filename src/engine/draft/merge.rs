@@ -12,6 +12,7 @@
 
 use std::collections::HashSet;
 
+use super::budget::NOTES;
 use super::{Fill, Merge, Rank};
 use crate::engine::record;
 use crate::json::{Json, NULL, Text};
@@ -19,6 +20,8 @@ use crate::k8s::api_defaults;
 use crate::k8s::shape::{self, List};
 use crate::model::path::InContainer;
 use crate::model::{Effect, Note};
+use crate::model::{KeyIndex, Lookups};
+use crate::object;
 
 /// Fields of a container's security context that override the pod's.
 const INHERITED: [&str; 6] = [
@@ -30,10 +33,12 @@ const INHERITED: [&str; 6] = [
     "seLinuxOptions",
 ];
 
+const ITEMS_MOVED_IN_A_STEP: usize = 256;
+
 impl Merge<'_> {
     /// Notes something about the current path.
     pub(super) fn note(&mut self, effect: Effect, reason: impl Into<String>) {
-        if effect != Effect::Preceded || self.inputs.explains {
+        if (effect != Effect::Preceded || self.inputs.explains) && self.notes.len() < NOTES {
             let field = self.path.field(self.inputs.workload.kind);
             self.notes.push(Note {
                 field,
@@ -44,17 +49,52 @@ impl Merge<'_> {
         }
     }
 
+    fn takes_steps(&mut self, count: usize) -> bool {
+        self.budget.allows_steps(count, &self.policy)
+    }
+
+    /// The index of the list or map at the current path.
+    fn index(&mut self) -> &mut KeyIndex {
+        self.indexes.entry(self.path.clone()).or_default()
+    }
+
+    /// Finds a key in the list at the current path, of whose items `authors` are the author's.
+    pub(super) fn item_position(
+        &mut self,
+        list: List,
+        items: &[Json],
+        authors: usize,
+        key: &str,
+    ) -> Option<usize> {
+        if items.len() <= KeyIndex::SHORT {
+            return list.position(items, key, 0);
+        }
+        let tail = if list.ours_first { authors } else { 0 };
+        self.index().item(list, items, tail, key)
+    }
+
     /// Merges the members of `want` into `node`. `author` is the same place in the author's part.
     pub(super) fn fields(&mut self, node: &mut Json, author: &Json, want: &Json) {
         let was_absent = node.is_null();
-        if !was_absent && !node.is_object() {
+        if !was_absent && !node.is_object() || !self.takes_steps(want.members().len()) {
             return;
         }
         let filled_before = self.fills.len();
 
         let members = node.members_mut();
         for (key, wanted) in want.members() {
-            let existing = members.iter().position(|(name, _)| name == key);
+            let is_long_map = members.len() > KeyIndex::SHORT && shape::is_map(self.path.leaf());
+            let (existing, authors_member);
+            let mut author = author;
+            if is_long_map {
+                let key_at = |index: usize| members[index].0.as_str().into();
+                existing = self.index().position((members.len(), 0), key_at, key);
+                // What follows would search the author's whole map several times.
+                authors_member = object! {key.clone() => self.lookups.member(author, key)};
+                author = &authors_member;
+            } else {
+                existing = members.iter().position(|(name, _)| name == key);
+            }
             let mut fresh = Json::Null;
             let child = existing.map_or(&mut fresh, |index| &mut members[index].1);
             self.path.push(key.clone());
@@ -163,31 +203,32 @@ impl Merge<'_> {
 
     /// `holder` is the author's object that has, or would have, this list.
     fn items(&mut self, list: List, node: &mut Json, holder: &Json, want: &Json) {
-        if node.is_set() && !node.is_array() {
+        if node.is_set() && !node.is_array() || !self.takes_steps(want.items().len()) {
             return;
         }
         let field = Text::from(self.path.leaf());
         let authors = holder.get(&field).items();
-        let mut hint = 0;
+        // Those that go before the author's are put in together, since each insertion moves all of these.
+        let (mut firsts, mut among_firsts) = (Vec::new(), KeyIndex::default());
         let mut added = HashSet::new();
         for wanted in want.items() {
             let mut key = list.key(wanted);
-            let mut found = list.position(node.items(), &key, hint);
+            let mut found = self.item_position(list, node.items(), authors.len(), &key);
             if let Some(twin_key) = list.twin_key(wanted) {
                 // What is kept comes one item at a time.
-                let is_kept_twin = || self.rank == Rank::Kept && self.has_filled_item(&key);
+                let is_kept = self.rank == Rank::Kept;
                 if found.is_none() {
                     added.insert(key.clone());
-                } else if added.contains(&key) || is_kept_twin() {
-                    found = list.position(node.items(), &twin_key, hint);
+                } else if added.contains(&key) || is_kept && self.has_filled_item(&key) {
+                    found = self.item_position(list, node.items(), authors.len(), &twin_key);
                     key = twin_key.into();
                 }
             }
+            let first = among_firsts.item(list, &firsts, 0, &key);
             self.path.push(key.into());
             // Our items are all before or all after the author's.
             let ours = node.items().len().saturating_sub(authors.len());
             if let Some(index) = found {
-                hint = index + 1;
                 let original = index
                     .checked_sub(if list.ours_first { ours } else { 0 })
                     .and_then(|at| authors.get(at));
@@ -200,16 +241,27 @@ impl Merge<'_> {
                 } else {
                     self.yield_to(&field, &node.items()[index], original.is_some(), wanted);
                 }
+            } else if let Some(index) = first {
+                self.yield_to(&field, &firsts[index], false, wanted);
             } else if let Some(item) = self.new_item(&field, holder, wanted) {
-                let items = node.items_mut();
-                items.insert(if list.ours_first { ours } else { items.len() }, item);
+                if list.ours_first && !authors.is_empty() {
+                    firsts.push(item);
+                } else {
+                    node.items_mut().push(item);
+                }
             }
             self.path.pop();
+        }
+        if !firsts.is_empty() {
+            let ours = node.items().len().saturating_sub(authors.len());
+            node.items_mut().splice(ours..ours, firsts);
+            self.takes_steps(authors.len() / ITEMS_MOVED_IN_A_STEP);
         }
     }
 
     /// Whether the current policy has put the item of this key into the list at the current path.
-    fn has_filled_item(&self, key: &str) -> bool {
+    fn has_filled_item(&mut self, key: &str) -> bool {
+        self.takes_steps(self.fills.len() / 32);
         let item = self.path.clone().join(&[key]);
         let mut fills = self.fills.iter();
         fills.any(|fill| fill.path == item && fill.policy == self.policy)
@@ -253,14 +305,17 @@ impl Merge<'_> {
         if is_container {
             self.added
                 .insert(item.name().into(), (self.policy.clone(), self.rank));
-        } else if field == "env" && may_import(holder, item.name()) {
+        } else if field == "env"
+            && self.takes_steps(holder.get("envFrom").items().len() / 8)
+            && may_import(holder, item.name())
+        {
             self.note(
                 Effect::Filled,
                 "it overrides any value of this name from the container's envFrom",
             );
         }
         if field == "env"
-            && let Some(name) = later_reference(holder, &item)
+            && let Some(name) = later_reference(&self.lookups, holder, &item)
         {
             self.note(
                 Effect::Filled,
@@ -318,6 +373,14 @@ impl Merge<'_> {
             self.note(Effect::StoodBack, reason);
             return false;
         }
+        // What is kept is part of the stored object already.
+        if self.rank != Rank::Kept
+            && !self
+                .budget
+                .allows_value(self.path.leaf(), value, &self.policy)
+        {
+            return false;
+        }
         // A container's digest is taken last, since later builders add to it.
         let digest = if self.path.is_whole_container() {
             0
@@ -348,7 +411,7 @@ fn may_import(container: &Json, variable: &str) -> bool {
 }
 
 /// A variable of the author's container that ours refers to. The kubelet expands only earlier ones.
-fn later_reference<'a>(container: &Json, variable: &'a Json) -> Option<&'a str> {
+fn later_reference<'a>(lookups: &Lookups, container: &Json, variable: &'a Json) -> Option<&'a str> {
     let pieces = variable
         .get("value")
         .text()
@@ -356,7 +419,7 @@ fn later_reference<'a>(container: &Json, variable: &'a Json) -> Option<&'a str> 
         .flat_map(|piece| piece.split("$(").skip(1));
     pieces
         .filter_map(|piece| Some(piece.split_once(')')?.0))
-        .find(|name| container.get("env").named(name).is_set())
+        .find(|name| lookups.index_of(container, "env", name).is_some())
 }
 
 #[cfg(test)]

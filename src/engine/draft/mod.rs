@@ -1,5 +1,6 @@
 //! A pod template in the making. Builders read it and say what they want; only the merge changes it.
 
+mod budget;
 mod merge;
 mod settle;
 mod storage;
@@ -7,6 +8,7 @@ mod storage_lock;
 #[cfg(test)]
 pub mod testing;
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::clash::Clash;
@@ -15,10 +17,13 @@ use super::record::Addition;
 use crate::json::{FieldPath, Json, NULL, Segment, Text};
 use crate::k8s::api_defaults;
 use crate::k8s::pod::{self, Container, ContainerList};
+use crate::k8s::shape::List;
 use crate::model::facts::Facts;
 use crate::model::path::{KeyPath, METADATA, TEMPLATE};
 use crate::model::{Effect, Note, PolicyId, RuleId, Violation, Workload};
+use crate::model::{KeyIndex, Lookups};
 use crate::{array, object};
+use budget::Budget;
 pub use settle::{Built, settle};
 pub use storage_lock::StorageLock;
 
@@ -70,6 +75,8 @@ pub struct Draft<'a> {
     raised: Vec<Clash>,
     /// Whether a policy has said that the platform gives every container a user.
     pub platform_assigns_ids: bool,
+    /// The paths of the first so many fills. It catches up when it is asked.
+    filled: RefCell<(usize, HashSet<KeyPath>)>,
 }
 
 /// The merge's state: all of a draft but the tree that it edits.
@@ -94,10 +101,15 @@ struct Merge<'a> {
     /// The fields at their API default that we have filled.
     replaced: HashSet<KeyPath>,
     notes: Vec<Note>,
+    budget: Budget,
+    /// For the long lists and maps of the draft, which grow.
+    indexes: HashMap<KeyPath, KeyIndex>,
+    /// For the trees that stay as they are.
+    lookups: Lookups,
 }
 
 impl<'a> Draft<'a> {
-    fn new(inputs: &'a DraftInputs<'a>, withheld: &'a Withheld) -> Self {
+    fn new(inputs: &'a DraftInputs<'a>, withheld: &'a Withheld, budget: Budget) -> Self {
         let merge = Merge {
             inputs,
             withheld,
@@ -116,6 +128,9 @@ impl<'a> Draft<'a> {
             asked: HashSet::new(),
             replaced: HashSet::new(),
             notes: Vec::new(),
+            budget,
+            indexes: HashMap::new(),
+            lookups: Lookups::default(),
         };
         Draft {
             editable: inputs.author.clone(),
@@ -124,6 +139,7 @@ impl<'a> Draft<'a> {
             blueprint: None,
             raised: Vec::new(),
             platform_assigns_ids: false,
+            filled: RefCell::default(),
         }
     }
 
@@ -207,7 +223,38 @@ impl<'a> Draft<'a> {
     }
 
     pub fn has_filled(&self, place: &KeyPath) -> bool {
-        self.merge.fills.iter().any(|fill| fill.path == *place)
+        let (seen, paths) = &mut *self.filled.borrow_mut();
+        paths.extend(
+            self.merge.fills[*seen..]
+                .iter()
+                .map(|fill| fill.path.clone()),
+        );
+        *seen = self.merge.fills.len();
+        paths.contains(place)
+    }
+
+    /// For searches in trees other than the draft's own.
+    pub fn lookups(&self) -> &Lookups {
+        &self.merge.lookups
+    }
+
+    /// Whether the draft has passed a limit, so that nothing more is added.
+    pub fn is_over_budget(&self) -> bool {
+        self.merge.budget.passed.is_some()
+    }
+
+    /// The index of an item in a list of the pod spec.
+    pub fn index_of(&mut self, field: &'static str, key: &str) -> Option<usize> {
+        let authors = self.authors_pod().get(field).items().len();
+        let items = self.editable.at(&[TEMPLATE, "spec", field]).items();
+        self.merge.path.reset(&[TEMPLATE, "spec", field]);
+        self.merge
+            .item_position(List::of(field)?, items, authors, key)
+    }
+
+    fn container_named(&mut self, name: &str) -> Option<(ContainerList, usize)> {
+        let mut lists = ContainerList::ALL.into_iter();
+        lists.find_map(|list| Some((list, self.index_of(list.field(), name)?)))
     }
 
     /// Makes the first of today's policies that filled this field of the pod spec the current one. Returns
@@ -315,7 +362,7 @@ impl<'a> Draft<'a> {
 
     /// Whether this container name is free for us. If the author uses it, the workload is rejected.
     pub fn reserve(&mut self, list: ContainerList, name: &str) -> bool {
-        let Some(taken) = pod::container(self.pod(), name) else {
+        let Some((taken_list, index)) = self.container_named(name) else {
             return true;
         };
         if self.is_injected(name) {
@@ -326,7 +373,13 @@ impl<'a> Draft<'a> {
             return false;
         }
         // The index is the one that the author sees, since ours are not in their manifest.
-        let taken = pod::container(self.authors_pod(), name).unwrap_or(taken);
+        let json = &self.pod().get(taken_list.field()).items()[index];
+        let taken = self.lookups().container(self.authors_pod(), name);
+        let taken = taken.unwrap_or(Container {
+            list: taken_list,
+            index,
+            json,
+        });
         let field = KeyPath::in_pod(&[taken.list.field()]).field(self.workload().kind);
         let field = field
             .join(Segment::item(taken.index, taken.json))
@@ -345,22 +398,23 @@ impl<'a> Draft<'a> {
         let (name, kind) = (ours.name(), self.workload().kind);
         let volumes = self.authors_pod().get("volumes").items();
         let is_scratch = ours.get("emptyDir").is_set();
-        let field = if let Some(index) = volumes.iter().position(|volume| volume.name() == name) {
-            let mut theirs = volumes[index].clone();
-            let is_same = api_defaults::as_stored("volumes", &mut theirs).is_ok()
-                && theirs.digest() == ours.digest();
-            if is_same || is_scratch && pod::is_writable(&theirs) {
+        let field =
+            if let Some(index) = self.lookups().index_of(self.authors_pod(), "volumes", name) {
+                let mut theirs = volumes[index].clone();
+                let is_same = api_defaults::as_stored("volumes", &mut theirs).is_ok()
+                    && theirs.digest() == ours.digest();
+                if is_same || is_scratch && pod::is_writable(&theirs) {
+                    return true;
+                }
+                KeyPath::in_pod(&["volumes"])
+                    .field(kind)
+                    .join(Segment::item(index, &theirs))
+                    .join("name")
+            } else if !is_scratch && self.workload().claim_templates().any(|claim| claim == name) {
+                "spec.volumeClaimTemplates".into()
+            } else {
                 return true;
-            }
-            KeyPath::in_pod(&["volumes"])
-                .field(kind)
-                .join(Segment::item(index, &theirs))
-                .join("name")
-        } else if !is_scratch && self.workload().claim_templates().any(|claim| claim == name) {
-            "spec.volumeClaimTemplates".into()
-        } else {
-            return true;
-        };
+            };
         let advice = format!(
             "the volume name {name:?} is reserved by policy {}; rename the volume",
             self.merge.policy
@@ -415,14 +469,8 @@ impl<'a> Draft<'a> {
         self.set_current_policy(&addition.policy, Rank::Kept);
         let before = self.merge.fills.len();
         let is_free = match addition.path.container() {
-            Some(place) if place.steps.is_empty() => {
-                pod::container(self.pod(), place.name).is_none()
-            }
-            Some(place) => self
-                .pod()
-                .get(place.list.field())
-                .named(place.name)
-                .is_set(),
+            Some(place) if place.steps.is_empty() => self.container_named(place.name).is_none(),
+            Some(place) => self.index_of(place.list.field(), place.name).is_some(),
             None => true,
         };
         if is_free {

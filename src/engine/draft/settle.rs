@@ -5,12 +5,14 @@
 
 use std::collections::BTreeMap;
 
+use super::budget::{Budget, Excess, ROUNDS};
 use super::{Draft, DraftInputs, Fill, Withheld};
 use crate::engine::clash::{self, MergedPod};
 use crate::engine::record::{self, Record};
 use crate::json::{Json, Text};
 use crate::k8s::pod;
 use crate::model::path::{METADATA, TEMPLATE};
+use crate::model::{KeyPath, RuleId};
 use crate::model::{Note, PolicyId, Violation};
 
 pub struct Built {
@@ -21,18 +23,43 @@ pub struct Built {
 }
 
 pub fn settle(inputs: &DraftInputs, build: impl Fn(&mut Draft)) -> Built {
-    let mut withheld = Withheld::new();
+    let (mut withheld, mut budget, mut rounds) = (Withheld::new(), Budget::default(), 0);
     loop {
-        let mut draft = Draft::new(inputs, &withheld);
+        let mut draft = Draft::new(inputs, &withheld, budget);
         draft.keep_held_ids();
         build(&mut draft);
         draft.keep_held_mounts();
-        let blamed = draft.blame();
-        if blamed.is_empty() {
-            return draft.finish();
+        if let Some((excess, policy)) = &draft.merge.budget.passed {
+            return refusal(inputs, *excess, policy);
         }
-        // A withheld fill is never made again, so the rounds end.
+        let blamed = draft.blame();
+        let Some(policy) = blamed.keys().map(|(policy, _)| policy).max() else {
+            return draft.finish();
+        };
+        rounds += 1;
+        if rounds == ROUNDS {
+            return refusal(inputs, Excess::Rounds, policy);
+        }
+        budget = draft.merge.budget.for_next_round();
         withheld.extend(blamed);
+    }
+}
+
+fn refusal(inputs: &DraftInputs, excess: Excess, policy: &PolicyId) -> Built {
+    let field = KeyPath::new(&[TEMPLATE]).field(inputs.workload.kind);
+    let advice = format!(
+        "with those of policy {policy}, the defaults {excess}; make the workload or the policy smaller"
+    );
+    Built {
+        editable: inputs.author.clone(),
+        notes: Vec::new(),
+        violations: vec![Violation::new(
+            field,
+            policy.clone(),
+            RuleId::UNBUILDABLE,
+            Json::Null,
+            advice,
+        )],
     }
 }
 
@@ -92,20 +119,15 @@ impl Draft<'_> {
 
     fn finish(mut self) -> Built {
         let held = self.displaced_ids();
-        let merge = self.merge;
+        let mut merge = self.merge;
+        // The record keeps its keys sorted, which is quick only if they come in order.
+        if merge.fills.len() > 256 {
+            merge.fills.sort_by(|a, b| a.path[..].cmp(&b.path[..]));
+        }
         if !merge.fills.is_empty() || !held.is_empty() {
-            let owners: Vec<_> = merge
-                .fills
-                .iter()
-                .filter(|fill| fill.path.is_whole_container())
-                .collect();
             let owner_of = |fill: &Fill| {
-                owners
-                    .iter()
-                    .find(|owner| {
-                        !fill.path.is_whole_container() && fill.path.starts_with(&owner.path)
-                    })
-                    .map(|owner| &owner.policy)
+                let (name, _) = fill.path.container_field()?;
+                merge.added.get(name).map(|(policy, _)| policy)
             };
             // What a policy adds to a container of its own is recorded with that.
             let fills = || {
@@ -126,7 +148,7 @@ impl Draft<'_> {
                 let whole = fill
                     .path
                     .is_whole_container()
-                    .then(|| fill.path.find(&self.editable));
+                    .then(|| merge.lookups.find(&self.editable, &fill.path));
                 record.add(
                     &fill.path,
                     &fill.policy,

@@ -28,7 +28,7 @@ impl Merge<'_> {
             return true;
         }
         self.asked.insert(self.path.clone());
-        let stored = held.value_at(&self.path);
+        let stored = held.value_at(&self.path, &self.lookups);
         let unchanged = stored.is_set() && stored.digest() == value.digest();
         if !unchanged {
             self.has_withheld_user |= self.path.leaf() == "runAsUser";
@@ -42,7 +42,9 @@ impl Merge<'_> {
         let Some(held) = self.inputs.storage.filter(|held| held.holds_mounts) else {
             return;
         };
-        let before = pod::container(held.stored.at(&[TEMPLATE, "spec"]), container.name())
+        let before = self
+            .lookups
+            .container(held.stored.at(&[TEMPLATE, "spec"]), container.name())
             .map_or(&crate::json::NULL, |old| old.json);
         let mut changed = false;
         for id in IDS
@@ -74,10 +76,8 @@ impl Merge<'_> {
             .ne(new.iter().map(Json::digest))
         {
             changed = true;
-            let is_taken = |mount: &Json| {
-                old.iter()
-                    .any(|kept| shape::mount_path(kept) == shape::mount_path(mount))
-            };
+            let taken: HashSet<_> = old.iter().map(shape::mount_path).collect();
+            let is_taken = |mount: &Json| taken.contains(shape::mount_path(mount));
             let others = container
                 .get("volumeMounts")
                 .items()
@@ -109,15 +109,20 @@ impl<'a> Draft<'a> {
 
     /// Puts the held mounts back. This runs after the builders, so that the mounts which they still want keep their usual order.
     pub(super) fn keep_held_mounts(&mut self) {
+        for addition in self
+            .held()
+            .iter()
+            .filter(|addition| !goes_with_ids(&addition.path))
+        {
+            self.keep(addition);
+        }
         for addition in self.held() {
-            if !goes_with_ids(&addition.path) {
-                self.keep(addition);
-            } else if !is_id(&addition.path) {
-                continue;
-            }
-            let is_authors = addition.path.find(self.merge.inputs.author).is_set();
-            let is_there = addition.path.find(&self.editable).is_set();
-            if is_there && !is_authors && !self.merge.asked.contains(&addition.path) {
+            let is_there = || self.lookups().find(&self.editable, &addition.path).is_set();
+            if (is_id(&addition.path) || !goes_with_ids(&addition.path))
+                && !self.merge.asked.contains(&addition.path)
+                && !self.is_authors(&addition.path)
+                && is_there()
+            {
                 self.set_current_policy(&addition.policy, Rank::Kept);
                 self.merge.path.clone_from(&addition.path);
                 self.merge.note(Effect::Kept, REASON);
@@ -149,14 +154,19 @@ impl<'a> Draft<'a> {
 
     /// Whether the value at this place is a held one of ours.
     pub fn holds(&self, place: &KeyPath) -> bool {
-        self.held().iter().any(|addition| addition.path == *place)
-            && place.find(self.merge.inputs.author).is_null()
+        let lock = self.merge.inputs.storage;
+        lock.is_some_and(|lock| lock.addition_at(place).is_some()) && !self.is_authors(place)
+    }
+
+    fn is_authors(&self, place: &KeyPath) -> bool {
+        self.lookups()
+            .find(self.merge.inputs.author, place)
+            .is_set()
     }
 
     /// The held ids that the author's own have displaced.
     pub(super) fn displaced_ids(&self) -> HeldIds {
-        let is_displaced =
-            |addition: &&Addition| addition.path.find(self.merge.inputs.author).is_set();
+        let is_displaced = |addition: &&Addition| self.is_authors(&addition.path);
         HeldIds::of(self.held().iter().filter(is_displaced))
     }
 

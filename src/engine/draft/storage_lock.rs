@@ -1,13 +1,18 @@
 //! What has to stay as it is once a workload has stored data (promise 7): who owns the data, and where it is mounted.
 
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
 use crate::engine::held_ids::{HeldIds, goes_with_ids, is_id};
 use crate::engine::record::{Addition, Record};
 use crate::json::{Json, Text};
 use crate::k8s::pod::{self, Container, ContainerList};
+use crate::model::Lookups;
 use crate::model::path::TEMPLATE;
 use crate::model::{KeyPath, Workload, is_claim_volume};
+
+/// Many heirs may each take over many mounts. No record has room for as many additions as this.
+const MOST_HELD: usize = 30_000;
 
 pub struct StorageLock {
     /// The editable that the data was written under, as far as it is known.
@@ -15,6 +20,8 @@ pub struct StorageLock {
     data_volumes: HashSet<Text>,
     /// The ids, claims and data mounts that we added.
     pub(super) ours: Vec<Addition>,
+    /// The index of each path in `ours`. It is made once a draft asks, when the lock is complete.
+    by_path: OnceCell<HashMap<KeyPath, usize>>,
     /// Where we added a claim or a data mount. Nothing else may take such a place.
     data_places: HashSet<KeyPath>,
     pub(super) holds_ids: bool,
@@ -80,6 +87,7 @@ impl StorageLock {
             stored,
             data_volumes: data_volumes.map(Text::from).collect(),
             ours: Vec::new(),
+            by_path: OnceCell::new(),
             data_places: HashSet::new(),
             holds_ids: true,
             holds_mounts: true,
@@ -112,9 +120,15 @@ impl StorageLock {
         let heirs: Vec<_> = heirs
             .filter(|container| self.data_mounts(container.json).next().is_some())
             .collect();
+        let (lookups, mut passed_on) = (Lookups::default(), HashSet::new());
         for addition in additions {
             match addition.path.container() {
-                Some(place) if pod::container(pod, place.name).is_none() => {
+                Some(place) if lookups.container(pod, place.name).is_none() => {
+                    // Only the first of each id could be put back.
+                    if !passed_on.insert(Text::from(addition.path.leaf())) {
+                        continue;
+                    }
+
                     let passed = |heir: &Container| Addition {
                         path: addition.path.moved_to(heir.list, heir.name()),
                         ..addition.clone()
@@ -147,6 +161,15 @@ impl StorageLock {
                 })
                 .collect()
         };
+        let mut by_container: HashMap<Text, Vec<Addition>> = HashMap::new();
+        for addition in &self.ours {
+            if let Some(place) = addition.path.container() {
+                by_container
+                    .entry(place.name.clone())
+                    .or_default()
+                    .push(addition.clone());
+            }
+        }
         for list in ContainerList::ALL {
             let (gone, new) = (
                 only_in(&stored, incoming, list),
@@ -163,31 +186,29 @@ impl StorageLock {
                 if let Some(old) =
                     sharing.or(gone.first().filter(|_| gone.len() == 1 && new.len() == 1))
                 {
-                    self.pass_on(*old, *heir);
+                    self.pass_on(
+                        *old,
+                        *heir,
+                        by_container.get(old.name()).map_or(&[], Vec::as_slice),
+                    );
                 }
             }
         }
     }
 
-    fn pass_on(&mut self, old: Container, heir: Container) {
+    fn pass_on(&mut self, old: Container, heir: Container, additions: &[Addition]) {
         let mut renamed = old.json.clone();
         renamed.set("name", heir.name());
         self.stored
             .entry_at(&[TEMPLATE, "spec", heir.list.field()])
             .items_mut()
             .push(renamed);
-        let is_olds = |addition: &&Addition| {
-            addition
-                .path
-                .container()
-                .is_some_and(|place| place.name == old.name())
-        };
         let moved = |addition: &Addition| Addition {
             path: addition.path.moved_to(heir.list, heir.name()),
             ..addition.clone()
         };
-        let passed: Vec<_> = self.ours.iter().filter(is_olds).map(moved).collect();
-        self.ours.extend(passed);
+        let room = MOST_HELD.saturating_sub(self.ours.len());
+        self.ours.extend(additions.iter().map(moved).take(room));
     }
 
     /// Whether putting this value at this place would bear on the data.
@@ -201,11 +222,25 @@ impl StorageLock {
     }
 
     /// The value that a covered place has to keep, or null.
-    pub(super) fn value_at(&self, path: &KeyPath) -> &Json {
-        match self.ours.iter().find(|addition| addition.path == *path) {
+    pub(super) fn value_at(&self, path: &KeyPath, lookups: &Lookups) -> &Json {
+        match self.addition_at(path) {
             Some(addition) => &addition.value,
-            None => path.find(&self.stored),
+            None => lookups.find(&self.stored, path),
         }
+    }
+
+    pub(super) fn addition_at(&self, path: &KeyPath) -> Option<&Addition> {
+        let paths = || {
+            self.ours
+                .iter()
+                .map(|addition| addition.path.clone())
+                .zip(0..self.ours.len())
+        };
+        let index = self
+            .by_path
+            .get_or_init(|| paths().rev().collect())
+            .get(path)?;
+        self.ours.get(*index)
     }
 
     pub(super) fn is_data_mount(&self, mount: &Json) -> bool {

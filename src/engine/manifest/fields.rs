@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use crate::json::{Json, Text};
 use crate::k8s::shape::{self, List};
 
+#[derive(Default)]
 pub struct Fields(Option<HashMap<Text, Fields>>);
 
 /// Both of the keys that the record may know an item by.
@@ -52,6 +53,17 @@ impl Fields {
             }
         }
         Fields::of(entries)
+    }
+
+    /// Makes [`Fields::has`] true of the other's paths too.
+    pub fn include(&mut self, other: &Fields) {
+        for (step, below) in other.0.iter().flatten() {
+            self.0
+                .get_or_insert_default()
+                .entry(step.clone())
+                .or_default()
+                .include(below);
+        }
     }
 
     /// Follows `path` as far as the set goes. Gives the steps left over if it ends at a leaf.

@@ -6,6 +6,7 @@ mod fields;
 mod text;
 
 use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
 
 use crate::json::{Json, Text};
 use crate::k8s::shape;
@@ -18,17 +19,27 @@ pub struct Manifest<'a> {
     /// The field manager of the request, which tells whose apply this is.
     requester: &'a str,
     last_applied: OnceCell<Fields>,
-    managers: OnceCell<Vec<Manager>>,
+    managers: OnceCell<Managers>,
+    /// Whether this request does nothing but hand an `Update` manager's fields over.
+    only_hands_over: OnceCell<bool>,
     has_applier: OnceCell<bool>,
     /// Field names that the raw text does or does not hold.
     mentions: RefCell<Vec<(Text, bool)>>,
 }
 
-struct Manager {
-    name: Text,
-    applies: bool,
-    fields: Fields,
+/// The entries of `managedFields` summed up, since an author can write thousands.
+#[derive(Default)]
+struct Managers {
+    /// For each name, whether it has an `Apply` entry, and how many `Update` entries.
+    names: HashMap<Text, (bool, usize)>,
+    applied: Fields,
+    updated: Fields,
+    /// What the requester applied.
+    requesters: Fields,
 }
+
+/// Past this many words, parsing the manifest is quicker than searching its text for each.
+const WORDS_SOUGHT: usize = 64;
 
 impl<'a> Manifest<'a> {
     pub fn new(workload: &'a Workload<'a>, requester: &'a str) -> Self {
@@ -37,6 +48,7 @@ impl<'a> Manifest<'a> {
             requester,
             last_applied: OnceCell::new(),
             managers: OnceCell::new(),
+            only_hands_over: OnceCell::new(),
             has_applier: OnceCell::new(),
             mentions: RefCell::default(),
         }
@@ -49,10 +61,7 @@ impl<'a> Manifest<'a> {
 
     /// Whether this request may be an apply. A manifest outlives a replace or an undo by another client.
     pub fn may_be_applied_now(&self, old: &Manifest) -> bool {
-        let is_applier = || {
-            self.appliers()
-                .any(|manager| manager.name == self.requester)
-        };
+        let is_applier = || self.applied_fields().is_some() && self.requesters_entries().0;
         let is_new = self.workload.sources.last_applied != old.workload.sources.last_applied;
         self.is_visible()
             && (is_applier()
@@ -72,17 +81,14 @@ impl<'a> Manifest<'a> {
     /// Whether a client has sent the record. The API server credits what a webhook adds to no field manager.
     pub fn has_sent_record(&self) -> bool {
         let record = KeyPath::pod_annotation(super::record::ANNOTATION);
-        self.managers().is_empty()
-            || self
-                .managers()
-                .iter()
-                .any(|manager| manager.fields.has(&record))
+        let managers = self.managers();
+        managers.names.is_empty() || managers.applied.has(&record) || managers.updated.has(&record)
     }
 
     pub fn sets(&self, path: &KeyPath) -> bool {
         self.may_set(path)
             && (self.last_applied().has(path)
-                || self.appliers().any(|manager| manager.fields.has(path)))
+                || self.applied_fields().is_some() && self.managers().applied.has(path))
             || self.applies_whole(path)
     }
 
@@ -92,29 +98,31 @@ impl<'a> Manifest<'a> {
         if !path.iter().any(|field| shape::is_atomic(field)) || self.applied_fields().is_none() {
             return false;
         }
-        let mut own = self
-            .managers()
-            .iter()
-            .filter(|manager| manager.name == self.requester);
         // A manager that also has an Update entry may not be applying now.
-        matches!((own.next(), own.next()), (Some(manager), None) if manager.applies && manager.fields.covers_atomically(path))
+        self.requesters_entries() == (true, 0) && self.managers().requesters.covers_atomically(path)
+    }
+
+    fn requesters_entries(&self) -> (bool, usize) {
+        self.managers()
+            .names
+            .get(self.requester)
+            .copied()
+            .unwrap_or_default()
     }
 
     /// Whether an `Update` manager of `old` has just handed `path` over, as when kubectl moves an object to
     /// server-side apply. Such managers own API defaults too, so that shows nothing about the manifest.
     pub fn inherited(&self, old: &Manifest, path: &KeyPath) -> bool {
-        let updates = |manifest: &Manifest| {
-            manifest
-                .managers()
-                .iter()
-                .any(|m| !m.applies && m.fields.has(path))
+        let updates = |manifest: &Manifest| manifest.managers().updated.has(path);
+        let is_gone = |(name, (_, updates)): (&Text, &(bool, usize))| {
+            *updates > 0 && !self.managers().names.contains_key(name)
         };
-        let is_gone =
-            |m: &Manager| !m.applies && self.managers().iter().all(|now| now.name != m.name);
         // kubectl hands over in a patch of its own, under the name that it applies with.
         let only_hands_over = || {
-            old.managers().iter().any(is_gone)
-                && old.workload.template() == self.workload.template()
+            *self.only_hands_over.get_or_init(|| {
+                old.managers().names.iter().any(is_gone)
+                    && old.workload.template() == self.workload.template()
+            })
         };
         !self.last_applied().has(path)
             && (updates(old) && !updates(self) || self.applies_whole(path) && only_hands_over())
@@ -153,12 +161,10 @@ impl<'a> Manifest<'a> {
             return true;
         };
         let mut mentions = self.mentions.borrow_mut();
-        if let Some((_, known)) = mentions
-            .iter()
-            .rev()
-            .take(16)
-            .find(|(seen, _)| seen == word)
-        {
+        if mentions.len() == WORDS_SOUGHT {
+            return true;
+        }
+        if let Some((_, known)) = mentions.iter().rev().find(|(seen, _)| seen == word) {
             return *known;
         }
         let holds = |raw: &str| raw.contains(word.as_str());
@@ -172,13 +178,6 @@ impl<'a> Manifest<'a> {
     fn applied_fields(&self) -> Option<&str> {
         let raw = self.workload.sources.managed_fields.as_deref();
         raw.filter(|raw| *self.has_applier.get_or_init(|| raw.contains("\"Apply\"")))
-    }
-
-    fn appliers(&self) -> impl Iterator<Item = &Manager> {
-        self.applied_fields()
-            .into_iter()
-            .flat_map(|_| self.managers())
-            .filter(|manager| manager.applies)
     }
 
     fn last_applied(&self) -> &Fields {
@@ -201,26 +200,36 @@ impl<'a> Manifest<'a> {
         })
     }
 
-    fn managers(&self) -> &[Manager] {
+    fn managers(&self) -> &Managers {
         self.managers.get_or_init(|| {
             let raw = self.workload.sources.managed_fields.as_deref();
             let entries: Json = raw.and_then(|raw| raw.parse().ok()).unwrap_or_default();
-            let manager = |entry: &Json| Manager {
-                name: entry.get("manager").text().into(),
-                applies: entry.get("operation").text() == "Apply",
-                fields: self.branches(|keys| {
+            let mut managers = Managers::default();
+            for entry in entries
+                .items()
+                .iter()
+                .filter(|entry| entry.get("subresource").is_null())
+            {
+                let fields = self.branches(|keys| {
                     let node = keys.iter().fold(entry.get("fieldsV1"), |node, key| {
                         node.get(&format!("f:{key}"))
                     });
                     node.is_set().then(|| Fields::of_managed("", node))
-                }),
-            };
-            entries
-                .items()
-                .iter()
-                .filter(|entry| entry.get("subresource").is_null())
-                .map(manager)
-                .collect()
+                });
+                let name = entry.get("manager").text();
+                let (applies, updates) = managers.names.entry(name.into()).or_default();
+                if entry.get("operation").text() == "Apply" {
+                    *applies = true;
+                    managers.applied.include(&fields);
+                    if name == self.requester {
+                        managers.requesters = fields;
+                    }
+                } else {
+                    *updates += 1;
+                    managers.updated.include(&fields);
+                }
+            }
+            managers
         })
     }
 

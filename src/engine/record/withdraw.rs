@@ -17,6 +17,7 @@ use crate::json::{Json, MemberIndex, Text};
 use crate::k8s::api_defaults;
 use crate::k8s::shape::{self, List};
 use crate::model::path::KeyPath;
+use crate::model::{KeyIndex, Lookups};
 
 /// What a request shows about who set a recorded field. Without any, the record alone decides.
 pub trait Claims {
@@ -45,6 +46,7 @@ pub struct Withdrawal<'a> {
     /// The stored editable, which has our values where a client merged the author's onto them.
     stored: &'a Json,
     path: KeyPath,
+    lookups: Lookups,
     /// The containers of ours that somebody had edited.
     pub edited: Vec<Text>,
 }
@@ -55,6 +57,7 @@ impl<'a> Withdrawal<'a> {
             claims,
             stored,
             path: KeyPath::new(&[]),
+            lookups: Lookups::default(),
             edited: Vec::new(),
         }
     }
@@ -138,7 +141,7 @@ impl<'a> Withdrawal<'a> {
         let field = self.path.leaf();
         // The digest overlooks a zero, which an author may have added on purpose.
         let gained_zero = || {
-            let ours = self.path.find(self.stored);
+            let ours = self.lookups.find(self.stored, &self.path);
             ours != value && digest(ours) == recorded
         };
         let unchanged = digest(value) == recorded && !(has_zero(value) && gained_zero());
@@ -153,7 +156,7 @@ impl<'a> Withdrawal<'a> {
             return self.claims.is_unset(&self.path);
         }
         if value.is_object() {
-            let ours = self.path.find(self.stored);
+            let ours = self.lookups.find(self.stored, &self.path);
             if digest(ours) == recorded {
                 let field = Text::from(self.path.list().unwrap_or(field));
                 if self.claims.declares(&self.path) {
@@ -185,11 +188,11 @@ impl<'a> Withdrawal<'a> {
             declared || part != our_part
         };
         if let Some(list) = list {
+            let (our_items, mut index) = (ours.items(), KeyIndex::default());
             value.items_mut().retain_mut(|item| {
                 let key = Text::from(list.key(item));
-                let our_item = list
-                    .position(ours.items(), &key, 0)
-                    .map(|index| &ours.items()[index]);
+                let found = index.item(list, our_items, 0, &key);
+                let our_item = found.map(|at| &our_items[at]);
                 stays(self, key, item, our_item)
             });
         } else if value.is_object() {

@@ -3,7 +3,7 @@
 use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
-use support::neighbours::{with_args, with_containers};
+use support::outsized::{with_args, with_containers};
 use support::{Client, Scratch, deployment, fitout, review, run};
 
 use super::socket::{Socket, head};

@@ -7,7 +7,7 @@ pub mod commands;
 mod control_plane;
 pub mod facts;
 mod http;
-pub mod neighbours;
+pub mod outsized;
 mod process;
 pub mod registry;
 pub mod rules;

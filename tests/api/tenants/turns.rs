@@ -1,6 +1,6 @@
 //! Namespaces take turns at the leader's work.
 
-use support::neighbours::{config_map, reading};
+use support::outsized::{config_map, reading};
 use support::wait_until;
 
 use super::*;

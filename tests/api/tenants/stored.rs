@@ -1,6 +1,6 @@
 //! Large and odd objects that are stored before a leader starts.
 
-use support::neighbours::*;
+use support::outsized::*;
 use support::{collection, deployment, eventually, wait_until};
 
 use super::*;
@@ -104,12 +104,18 @@ fn large_objects_cost_only_themselves_and_can_be_deleted() {
     let fitout = Fitout::in_cluster(&plane.kubeconfig, &["--restart-on-change"]);
     let _webhooks = plane.register(&fitout, &[&tenant, &other]);
 
-    expect_waiting(plane, 3);
+    expect_waiting(plane, 2);
     assert!(gets_defaults(plane, &other));
     let is_named = |line: &str| line.contains("heavy") && line.contains("has too many JSON values");
     assert!(fitout.log().lines().any(is_named), "{}", fitout.log());
     let plan = plane.fitout(&["plan", "-A", "--output=json"]).json();
-    assert_eq!(plan["summary"]["changing"], 4);
+    assert_eq!(plan["summary"]["changing"], 3);
+
+    let refused = plane.create(&tenant, &with_containers("new", 1000));
+    assert!(
+        refused.body.contains("the defaults would add over 1 MiB"),
+        "{refused:?}"
+    );
 
     let refused = plane.create(&tenant, &with_args("new", 260_000));
     assert!(
