@@ -17,9 +17,8 @@ use crate::engine::record::{self, Claims, NoClaims, Record, Unreadable, Withdraw
 use crate::json::{Json, MemberIndex, Text};
 use crate::k8s::pod::{self, ContainerList};
 use crate::k8s::shape;
-use crate::model::Lookups;
 use crate::model::path::{METADATA, TEMPLATE};
-use crate::model::{KeyPath, Workload, remove_annotations};
+use crate::model::{KeyPath, Lookups, Workload, remove_annotations};
 
 /// One version of a workload, taken apart.
 pub struct SplitWorkload {

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Invalid, names, require};
-use crate::json::{FieldPath, Json, Text};
+use crate::json::{FieldPath, Json, MemberIndex, Text};
 
 /// A Kubernetes label selector. All of its terms must hold.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -40,8 +40,8 @@ pub enum Operator {
 }
 
 impl Requirement {
-    pub fn holds(&self, labels: &Json) -> bool {
-        let value = labels.get(&self.key).as_str();
+    pub fn holds(&self, labels: &mut MemberIndex) -> bool {
+        let value = labels.find(&self.key).and_then(Json::as_str);
         let listed = || {
             self.values
                 .iter()
@@ -62,9 +62,10 @@ impl Selector {
     }
 
     pub fn matches(&self, labels: &Json) -> bool {
+        let labels = &mut MemberIndex::new(labels);
         self.match_labels
             .iter()
-            .all(|(key, value)| labels.get(key).as_str() == Some(value))
+            .all(|(key, value)| labels.find(key).and_then(Json::as_str) == Some(value))
             && self
                 .match_expressions
                 .iter()

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Findings, Inspection, Place, Rule, check_each};
-use crate::json::Json;
+use crate::json::{Json, MemberIndex};
 use crate::k8s::pod::ContainerList;
 use crate::k8s::{Invalid, names, pod, require};
 use crate::model::path::{METADATA, TEMPLATE};
@@ -46,20 +46,21 @@ impl Require {
         check_each("limits", &self.limits, require_resource_name)?;
         check_each("containers", &self.containers, names::require_dns_label)?;
         Ok(vec![
-            for_each("require.labels", &self.labels, |key, inspection, report| {
-                label(
-                    &Place::root(&[METADATA, "labels"], inspection.workload.labels()),
-                    key,
-                    report,
-                );
-            }),
-            for_each(
+            labels(
+                "require.labels",
+                &self.labels,
+                |inspection, wanted, report| {
+                    let labels = Place::root(&[METADATA, "labels"], inspection.workload.labels());
+                    check_labels(&labels, wanted, report);
+                },
+            ),
+            labels(
                 "require.podLabels",
                 &self.pod_labels,
-                |key, inspection, report| {
-                    label(
+                |inspection, wanted, report| {
+                    check_labels(
                         &inspection.template.below(&[METADATA, "labels"]),
-                        key,
+                        wanted,
                         report,
                     );
                 },
@@ -125,9 +126,26 @@ fn for_each<T: Clone + Ord + Send + Sync + 'static>(
     })
 }
 
-fn label(labels: &Place, key: &str, report: &mut Findings) {
-    if labels.get(key).text().is_empty() {
-        report.require(&labels.child(key), "this label", "add it, with a value");
+fn labels(
+    name: &'static str,
+    wanted: &[String],
+    check: fn(&Inspection, &BTreeSet<String>, &mut Findings),
+) -> Rule {
+    let wanted: BTreeSet<String> = wanted.iter().cloned().collect();
+    Rule::new(name, !wanted.is_empty(), move |inspection, report| {
+        check(inspection, &wanted, report)
+    })
+}
+
+fn check_labels(labels: &Place, wanted: &BTreeSet<String>, report: &mut Findings) {
+    let mut present = MemberIndex::new(labels.json());
+    for key in wanted {
+        if present
+            .find(key)
+            .is_none_or(|value| value.text().is_empty())
+        {
+            report.require(&labels.child(key), "this label", "add it, with a value");
+        }
     }
 }
 

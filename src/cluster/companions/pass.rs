@@ -119,7 +119,7 @@ impl Pass<'_> {
             claims.filter(|(_, companion)| matches!(companion, Companion::Certificate(_)));
         let needed_secrets = ours.iter().filter(|one| is_secret(one) && is_needed(one));
         let certified: HashSet<&str> = certified
-            .map(|(policy, _)| policy.name().as_ref())
+            .map(|(policy, _)| policy.name())
             .chain(needed_secrets.map(policy_of))
             .collect();
         for object in ours

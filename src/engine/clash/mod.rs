@@ -10,14 +10,12 @@ mod security;
 
 use serde::Deserialize;
 
-use crate::json::Json;
+use crate::json::{Json, MemberIndex};
 use crate::k8s::pod::{self, Container, ContainerList};
 use crate::k8s::selector::Selector;
 use crate::k8s::shape::{self, ONLY_WHILE_RUNNING};
-use crate::model::Lookups;
-use crate::model::Workload;
 use crate::model::path::{KeyPath, METADATA, TEMPLATE};
-use crate::object;
+use crate::model::{Lookups, Workload};
 
 #[derive(Clone)]
 pub struct Clash {
@@ -184,13 +182,12 @@ impl<'a> Search<'a> {
         if !self.filled(&["labels"]) || selector.get("matchExpressions").is_empty() {
             return;
         }
-        let labels = self.merged.template.at(&[METADATA, "labels"]);
+        let labels = &mut MemberIndex::new(self.merged.template.at(&[METADATA, "labels"]));
         let requirements = Selector::deserialize(selector.to_value())
             .unwrap_or_default()
             .match_expressions;
         for requirement in requirements {
-            let value = self.lookups.member(labels, &requirement.key);
-            if requirement.holds(&object! {requirement.key.as_str() => value}) {
+            if requirement.holds(labels) {
                 continue;
             }
             let label = KeyPath::new(&[TEMPLATE, METADATA, "labels", &requirement.key]);

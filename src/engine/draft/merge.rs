@@ -19,8 +19,7 @@ use crate::json::{Json, NULL, Text};
 use crate::k8s::api_defaults;
 use crate::k8s::shape::{self, List};
 use crate::model::path::InContainer;
-use crate::model::{Effect, Note};
-use crate::model::{KeyIndex, Lookups};
+use crate::model::{Effect, KeyIndex, Lookups, Note};
 use crate::object;
 
 /// Fields of a container's security context that override the pod's.

@@ -12,8 +12,7 @@ use crate::engine::record::{self, Record};
 use crate::json::{Json, Text};
 use crate::k8s::pod;
 use crate::model::path::{METADATA, TEMPLATE};
-use crate::model::{KeyPath, RuleId};
-use crate::model::{Note, PolicyId, Violation};
+use crate::model::{KeyPath, Note, PolicyId, RuleId, Violation};
 
 pub struct Built {
     /// The result, with the record if anything was added.

@@ -7,9 +7,8 @@ use crate::engine::held_ids::{HeldIds, goes_with_ids, is_id};
 use crate::engine::record::{Addition, Record};
 use crate::json::{Json, Text};
 use crate::k8s::pod::{self, Container, ContainerList};
-use crate::model::Lookups;
 use crate::model::path::TEMPLATE;
-use crate::model::{KeyPath, Workload, is_claim_volume};
+use crate::model::{KeyPath, Lookups, Workload, is_claim_volume};
 
 /// Many heirs may each take over many mounts. No record has room for as many additions as this.
 const MOST_HELD: usize = 30_000;
