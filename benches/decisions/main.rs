@@ -13,7 +13,7 @@ use fitout::admission::{Phase, decide};
 use fitout::cli::input::{documents, policy_files};
 use fitout::json::Json;
 use fitout::model::facts::{FactSource, NoCluster};
-use fitout::model::{Kind, Warning, Workload};
+use fitout::model::{Kind, Workload};
 use fitout::policy::{Policy, PolicySet};
 use fitout::{array, object};
 
@@ -83,12 +83,6 @@ fn create_and_update(phase: Phase, object: &Json, policies: &PolicySet) -> [f64;
     let request = fitout::admission::Request::create(namespace, Workload::manifest(kind, object));
     let verdict = decide(Phase::Mutate, &request, policies, &FACTS).expect("no fact is needed");
     assert!(verdict.is_allowed(), "{:?}", verdict.violations);
-    assert!(
-        verdict
-            .warnings
-            .iter()
-            .all(|warning| *warning != Warning::AnnotationsTooLarge)
-    );
     if let Some(admitted) = &verdict.admitted {
         fitout::model::write_editable(kind, admitted, &mut stored);
     }

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use crate::builders::restart_on_change::{self, digest_in};
-use crate::engine::record::{self, Change};
+use crate::engine::record::{self, AdditionChange};
 use crate::json::FieldPath;
 use crate::model::{Action, KeyPath, PolicyId, Workload};
 
@@ -30,13 +30,13 @@ pub fn pending_changes(
         && digest_in(stored.template()).is_null()
     {
         let path = KeyPath::pod_annotation(restart_on_change::ANNOTATION);
-        changes.push(Change {
+        changes.push(AdditionChange {
             action: Action::Add,
             path,
             policy: policy.clone(),
         });
     }
-    let pending = |Change {
+    let pending = |AdditionChange {
                        action,
                        path,
                        policy,

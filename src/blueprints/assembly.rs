@@ -11,7 +11,7 @@ use crate::k8s::{Invalid, api_defaults, pod, require};
 use crate::{array, object};
 
 const MOST_CONTAINERS: usize = 32;
-/// Of variables, mounts or volumes.
+/// The most variables, mounts or volumes in one list.
 pub const MOST_ITEMS: usize = 512;
 
 pub struct Assembly {

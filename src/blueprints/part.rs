@@ -12,7 +12,7 @@ use crate::model::{Kind, Workload};
 use crate::object;
 
 pub struct Part {
-    /// As a stub names it in `fitout.dev/part`.
+    /// The name that a stub gives in `fitout.dev/part`.
     pub name: String,
     pub kind: Kind,
     /// The workload's name.

@@ -59,7 +59,7 @@ pub struct Keys {
 }
 
 impl Keys {
-    /// By the Secret's declared type.
+    /// The keys that a Secret of this declared type has.
     pub fn of(kind: &str) -> Keys {
         let (certificate, key, authority) = match kind {
             "kubernetes.io/tls" => ("tls.crt", "tls.key", "tls.crt"),

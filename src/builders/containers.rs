@@ -4,7 +4,7 @@ use k8s_openapi::api::core::v1::Container;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Step, Targets};
+use super::{ContainerTargets, Step};
 use crate::json::Json;
 use crate::k8s::{Invalid, fragment, require, shape};
 
@@ -33,7 +33,10 @@ impl ContainerDefaults {
     }
 
     pub fn compile(&self) -> Result<Step, Invalid> {
-        let (targets, fill) = (Targets::new("names", &self.names)?, self.prepare()?);
+        let (targets, fill) = (
+            ContainerTargets::new("names", &self.names)?,
+            self.prepare()?,
+        );
         let mut for_init = fill.clone();
         for_init
             .members_mut()

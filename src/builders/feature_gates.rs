@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Step, Targets};
+use super::{ContainerTargets, Step};
 use crate::k8s::{Invalid, names, require};
 use crate::{array, object};
 
@@ -23,7 +23,7 @@ pub struct FeatureGates {
 
 impl FeatureGates {
     pub fn compile(&self) -> Result<Step, Invalid> {
-        let targets = Targets::new("containers", &self.containers)?;
+        let targets = ContainerTargets::new("containers", &self.containers)?;
         let variable = self.env.as_deref().unwrap_or("FEATURE_GATES");
         names::require_env_name(variable, "env")?;
         for (index, gate) in self.enabled.iter().enumerate() {

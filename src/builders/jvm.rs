@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::probes::int_or_string;
-use super::{Step, Targets};
+use super::{ContainerTargets, Step};
 use crate::json::Json;
 use crate::k8s::pod::Container;
 use crate::k8s::quantity::Quantity;
@@ -30,7 +30,7 @@ pub struct Jvm {
 pub struct Heap(Quantity);
 
 impl Heap {
-    /// From a quantity, or null for the default.
+    /// Reads a quantity, or null for the default.
     pub fn new(size: &Json) -> Result<Heap, Invalid> {
         let size = if size.is_null() {
             "256Mi".parse()
@@ -70,7 +70,7 @@ impl Heap {
 
 impl Jvm {
     pub fn compile(&self) -> Result<Step, Invalid> {
-        let targets = Targets::new("containers", &self.containers)?;
+        let targets = ContainerTargets::new("containers", &self.containers)?;
         let heap = Heap::new(&self.heap).map_err(|fault| fault.under("heap"))?;
         let variable = self.env.clone().unwrap_or_else(|| "JAVA_OPTS".into());
         names::require_env_name(&variable, "env")?;

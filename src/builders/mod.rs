@@ -25,14 +25,14 @@ pub type Step = Box<dyn Fn(&mut Draft) + Send + Sync>;
 
 /// Which of the author's containers a setting is for.
 #[derive(Clone)]
-struct Targets(BTreeSet<String>);
+struct ContainerTargets(BTreeSet<String>);
 
-impl Targets {
-    fn new(field: &str, names: &[String]) -> Result<Targets, Invalid> {
+impl ContainerTargets {
+    fn new(field: &str, names: &[String]) -> Result<ContainerTargets, Invalid> {
         for (index, name) in names.iter().enumerate() {
             names::require_dns_label(name, format!("{field}[{index}]"))?;
         }
-        Ok(Targets(names.iter().cloned().collect()))
+        Ok(ContainerTargets(names.iter().cloned().collect()))
     }
 
     /// Whether the setting is for this container. Without names it is for all of the author's.

@@ -53,14 +53,14 @@ struct ClaimState {
 }
 
 #[derive(Default)]
-struct Usage {
+struct NamespaceClaims {
     users: BTreeMap<(Kind, Text), ClaimUser>,
     claims: BTreeMap<Text, ClaimState>,
 }
 
 #[derive(Default)]
 struct ClaimBook {
-    namespaces: HashMap<Text, Usage>,
+    namespaces: HashMap<Text, NamespaceClaims>,
     changed: BTreeSet<Text>,
 }
 
@@ -111,7 +111,7 @@ impl Noter<'_> {
         self.book.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn edit(&self, namespace: &str, edit: impl FnOnce(&mut Usage)) {
+    fn edit(&self, namespace: &str, edit: impl FnOnce(&mut NamespaceClaims)) {
         let mut book = self.book();
         let usage = book.namespaces.entry(namespace.into()).or_default();
         edit(usage);
@@ -211,7 +211,7 @@ impl Noter<'_> {
                     .book()
                     .namespaces
                     .get(&namespace)
-                    .map(Usage::due)
+                    .map(NamespaceClaims::due)
                     .unwrap_or_default();
                 for (name, version, note) in due {
                     if let Err(error) = self.write(&namespace, &name, &version, &note).await {
@@ -323,7 +323,7 @@ impl ClaimState {
     }
 }
 
-impl Usage {
+impl NamespaceClaims {
     /// The next claims to write: each one's name and version, and its note.
     fn due(&self) -> Vec<(Text, Text, ClaimNote)> {
         let (mut by_name, mut by_stem) = (

@@ -22,7 +22,7 @@ const DURATION: Duration = Duration::from_secs(15);
 const RENEW_WITHIN: Duration = Duration::from_secs(10);
 const RETRY: Duration = Duration::from_secs(2);
 
-struct Candidate {
+struct Contender {
     api: Api<Lease>,
     name: String,
     identity: String,
@@ -32,7 +32,7 @@ struct Candidate {
 
 pub async fn hold(cluster: Arc<Cluster>, resign: CancellationToken) {
     let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "fitout".into());
-    let mut candidate = Candidate {
+    let mut candidate = Contender {
         api: Api::namespaced(cluster.client.clone(), &cluster.namespace),
         name: cluster.settings.lease.clone(),
         identity: format!("{host}_{:x}", Timestamp::now().as_nanosecond()),
@@ -64,7 +64,7 @@ impl Cluster {
     }
 }
 
-impl Candidate {
+impl Contender {
     async fn campaign(&mut self, cluster: &Cluster) {
         let mut deadline = Instant::now();
         loop {

@@ -47,13 +47,13 @@ pub use resolver::{Fetch, resolve};
 /// Our name as a field manager.
 pub const MANAGER: &str = "fitout";
 
-pub struct Settings {
+pub struct ClusterSettings {
     /// The name of the Lease, in our own namespace.
     pub lease: String,
     /// The name of both our mutating and our validating configuration.
     pub webhook_configuration: Option<String>,
     /// `None` if the serving certificate comes from files.
-    pub certificates: Option<certificates::Settings>,
+    pub certificates: Option<certificates::CertificateSettings>,
     /// The namespaces in which companions are kept, or none listed for all. `None` if they are off.
     pub companions: Option<Vec<String>>,
     pub restart_on_change: bool,
@@ -75,7 +75,7 @@ pub struct Cluster {
     pub client: Client,
     /// The namespace that fitout runs in.
     pub namespace: String,
-    pub settings: Settings,
+    pub settings: ClusterSettings,
     pub policies: LivePolicies,
     /// `None` until this replica leads and has counted. It flows into each policy's status and the metrics.
     pub census: watch::Sender<Option<Census>>,
@@ -84,7 +84,7 @@ pub struct Cluster {
     /// `None` until this replica leads and has looked at the webhook configurations.
     registered: watch::Sender<Option<registration::Registered>>,
     stored_policies: policies::Store,
-    namespaces: namespaces::Labels,
+    namespaces: namespaces::NamespaceLabels,
     neighbours: neighbours::NeighbourCache,
     started: Timestamp,
     missing_rights: watch::Sender<Vec<rights::Right>>,
@@ -98,7 +98,7 @@ pub struct Cluster {
 
 impl Cluster {
     /// Finds the cluster by the usual kubeconfig or service account. Nothing is asked of it yet.
-    pub async fn new(settings: Settings, policies: LivePolicies) -> Result<Arc<Cluster>> {
+    pub async fn new(settings: ClusterSettings, policies: LivePolicies) -> Result<Arc<Cluster>> {
         let config = kube::Config::infer()
             .await
             .context("--cluster: no kubeconfig or service account")?;
@@ -110,7 +110,7 @@ impl Cluster {
             census: watch::Sender::default(),
             contents: settings.restart_on_change.then(restarts::Contents::default),
             registered: watch::Sender::default(),
-            namespaces: namespaces::Labels::default(),
+            namespaces: namespaces::NamespaceLabels::default(),
             neighbours: neighbours::NeighbourCache::default(),
             started: Timestamp::now(),
             missing_rights: watch::Sender::default(),

@@ -13,9 +13,9 @@ use crate::json::{Json, Text};
 pub const PLURAL: &str = "namespaces";
 
 #[derive(Default)]
-pub struct Labels(watch::Sender<HashMap<Text, Json>>);
+pub struct NamespaceLabels(watch::Sender<HashMap<Text, Json>>);
 
-impl Labels {
+impl NamespaceLabels {
     pub fn get(&self, namespace: &str) -> Option<Json> {
         self.0.borrow().get(namespace).cloned()
     }
@@ -29,7 +29,7 @@ fn labels_of(namespace: ApiObject) -> Result<Json> {
     Ok(namespace.complete()?.at(&["metadata", "labels"]).clone())
 }
 
-/// For a namespace that the cache lacks.
+/// Reads the labels of a namespace that the cache lacks.
 pub async fn read(cluster: &Cluster, name: &str) -> Result<Option<Json>> {
     let found = query().get(&cluster.client, name).await?;
     found.map(labels_of).transpose()

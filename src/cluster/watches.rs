@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use tokio::sync::watch;
 
-/// By name, and by a number: each of several namespaces may have a watch of one name.
+/// The watches by name, and by a number: each of several namespaces may have a watch of one name.
 #[derive(Default)]
 pub struct Watches(BTreeMap<(&'static str, u64), bool>);
 

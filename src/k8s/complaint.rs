@@ -3,11 +3,11 @@
 use crate::json::{FieldPath, Json, Segment};
 
 pub struct Complaint<'a> {
-    /// Such as `FieldValueInvalid`.
+    /// The sort of fault, such as `FieldValueInvalid`.
     pub reason: &'a str,
-    /// Such as `template.spec.containers[0].resources.requests[storage]`.
+    /// The field, such as `template.spec.containers[0].resources.requests[storage]`.
     pub field: &'a str,
-    /// Such as `Invalid value: "storage": must be a standard resource for containers`.
+    /// The message, such as `Invalid value: "storage": must be a standard resource for containers`.
     pub message: &'a str,
 }
 

@@ -8,7 +8,7 @@ pub const HTTPS_PORT: u16 = 443;
 pub struct Image<'a> {
     /// Host and port; `docker.io` where it is implied.
     pub registry: &'a str,
-    /// As written, without the `library/` that Docker Hub implies.
+    /// The repository as written, without the `library/` that Docker Hub implies.
     pub repository: &'a str,
     pub tag: Option<&'a str>,
     pub digest: Option<&'a str>,

@@ -61,7 +61,7 @@ pub fn is_env_name(text: &str) -> bool {
             .all(|byte| (b' '..=b'~').contains(&byte) && byte != b'=')
 }
 
-/// For the name of a container, volume or namespace.
+/// Checks the name of a container, volume or namespace.
 pub fn require_dns_label(text: &str, field: impl Into<FieldPath>) -> Result<(), Invalid> {
     require(
         is_dns_label(text),
@@ -70,7 +70,7 @@ pub fn require_dns_label(text: &str, field: impl Into<FieldPath>) -> Result<(), 
     )
 }
 
-/// For the name of an object.
+/// Checks the name of an object.
 pub fn require_object_name(text: &str, field: impl Into<FieldPath>) -> Result<(), Invalid> {
     require(
         is_dns_subdomain(text),

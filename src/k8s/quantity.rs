@@ -29,7 +29,7 @@ enum Notation {
 pub struct NotAQuantity;
 
 impl Quantity {
-    /// From a string or a bare number.
+    /// Reads a string or a bare number.
     pub fn of(value: &Json) -> Result<Quantity, NotAQuantity> {
         match value {
             Json::String(text) => text.parse(),
@@ -43,7 +43,7 @@ impl Quantity {
         self.nanos
     }
 
-    /// In whole units (bytes, cores), rounded up.
+    /// The amount in whole units (bytes, cores), rounded up.
     pub fn units(self) -> i128 {
         ceil_div(self.nanos, NANOS)
     }
@@ -56,7 +56,7 @@ impl Quantity {
         }
     }
 
-    /// As the API server stores a request or limit.
+    /// The amount as the API server stores a request or limit.
     #[must_use]
     pub fn rounded_to_milli(self) -> Quantity {
         Quantity {

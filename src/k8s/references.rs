@@ -12,7 +12,7 @@ pub enum ConfigKind {
 }
 
 impl ConfigKind {
-    /// As the API spells it.
+    /// The kind as the API spells it.
     pub fn name(self) -> &'static str {
         match self {
             ConfigKind::ConfigMap => "ConfigMap",

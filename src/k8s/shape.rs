@@ -10,14 +10,14 @@ use crate::json::Json;
 /// A list whose items have an identity.
 #[derive(Clone, Copy)]
 pub struct List {
-    identity: Identity,
+    identity: ItemKey,
     /// Our items go before the author's.
     pub ours_first: bool,
     atomic: bool,
 }
 
 #[derive(Clone, Copy)]
-enum Identity {
+enum ItemKey {
     Field(&'static str),
     MountPath,
     Port,
@@ -37,25 +37,25 @@ impl List {
         };
         match field {
             // The author may refer to our variables, and rely on our native sidecars having started.
-            "env" | "initContainers" => list(Identity::Field("name"), true, false),
+            "env" | "initContainers" => list(ItemKey::Field("name"), true, false),
             "containers"
             | "volumes"
             | "imagePullSecrets"
             | "schedulingGates"
             | "resourceClaims"
             | "claims"
-            | "ephemeralContainers" => list(Identity::Field("name"), false, false),
-            "volumeMounts" => list(Identity::MountPath, false, false),
-            "volumeDevices" => list(Identity::Field("devicePath"), false, false),
-            "ports" => list(Identity::Port, false, false),
-            "hostAliases" => list(Identity::Field("ip"), false, false),
-            "topologySpreadConstraints" => list(Identity::Spread, false, false),
-            "ownerReferences" => list(Identity::Field("uid"), false, false),
-            "tolerations" => list(Identity::Toleration, false, true),
-            "sysctls" | "options" => list(Identity::Field("name"), false, true),
-            "resizePolicy" => list(Identity::Field("resourceName"), false, true),
-            "readinessGates" => list(Identity::Field("conditionType"), false, true),
-            "drop" => list(Identity::Value, false, true),
+            | "ephemeralContainers" => list(ItemKey::Field("name"), false, false),
+            "volumeMounts" => list(ItemKey::MountPath, false, false),
+            "volumeDevices" => list(ItemKey::Field("devicePath"), false, false),
+            "ports" => list(ItemKey::Port, false, false),
+            "hostAliases" => list(ItemKey::Field("ip"), false, false),
+            "topologySpreadConstraints" => list(ItemKey::Spread, false, false),
+            "ownerReferences" => list(ItemKey::Field("uid"), false, false),
+            "tolerations" => list(ItemKey::Toleration, false, true),
+            "sysctls" | "options" => list(ItemKey::Field("name"), false, true),
+            "resizePolicy" => list(ItemKey::Field("resourceName"), false, true),
+            "readinessGates" => list(ItemKey::Field("conditionType"), false, true),
+            "drop" => list(ItemKey::Value, false, true),
             _ => None,
         }
     }
@@ -63,11 +63,11 @@ impl List {
     /// An item's identity, as the record and warnings spell it.
     pub fn key(self, item: &Json) -> Cow<'_, str> {
         match self.identity {
-            Identity::Field(field) => item.get(field).text().into(),
-            Identity::MountPath => mount_path(item).into(),
-            Identity::Spread => item.get("topologyKey").text().into(),
-            Identity::Value => item.text().into(),
-            Identity::Port => {
+            ItemKey::Field(field) => item.get(field).text().into(),
+            ItemKey::MountPath => mount_path(item).into(),
+            ItemKey::Spread => item.get("topologyKey").text().into(),
+            ItemKey::Value => item.text().into(),
+            ItemKey::Port => {
                 let protocol = item.get("protocol").as_str().unwrap_or("TCP");
                 format!(
                     "{}/{protocol}",
@@ -75,7 +75,7 @@ impl List {
                 )
                 .into()
             }
-            Identity::Toleration => {
+            ItemKey::Toleration => {
                 format!("{}:{}", item.get("key").text(), item.get("effect").text()).into()
             }
         }
@@ -85,8 +85,8 @@ impl List {
     /// policy's twins goes by its key, and the others by this.
     pub fn twin_key(self, item: &Json) -> Option<String> {
         let rest = match self.identity {
-            Identity::Spread => item.get("whenUnsatisfiable").text().into(),
-            Identity::Toleration => {
+            ItemKey::Spread => item.get("whenUnsatisfiable").text().into(),
+            ItemKey::Toleration => {
                 let is_any = item.get("operator").text() == "Exists";
                 let value = if is_any {
                     "*"

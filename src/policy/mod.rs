@@ -56,7 +56,7 @@ pub struct Policy {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-struct Document {
+struct PolicyDocument {
     api_version: String,
     kind: String,
     metadata: k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta,
@@ -78,7 +78,7 @@ fn without_nulls(value: &Json) -> Json {
     }
 }
 
-fn decode(document: &Json) -> Result<Document, Invalid> {
+fn decode(document: &Json) -> Result<PolicyDocument, Invalid> {
     // Nulls are dropped only at the second try, so that a misspelt key with nothing after it is still an error.
     match fragment::try_decode(document) {
         Err(undecodable) if undecodable.is_null => fragment::decode(&without_nulls(document)),
@@ -102,7 +102,7 @@ impl Policy {
         )?;
         let text = document.get("spec").to_string();
         Size::of_json(&text).check_spec()?;
-        let Document {
+        let PolicyDocument {
             api_version,
             kind,
             metadata,

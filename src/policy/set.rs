@@ -32,7 +32,7 @@ pub struct PolicySet {
     invalid: BTreeMap<PolicyKey, Invalid>,
 }
 
-/// In [`ByLabel`], for any value. No label has it.
+/// This stands for any value in [`ByLabel`]. No label has it.
 const ANY: &str = "*";
 
 /// A label that the selector cannot match without, and its possible values: none if any will do.

@@ -29,7 +29,7 @@ impl Fingerprint {
     }
 }
 
-struct Entry<V> {
+struct CacheEntry<V> {
     value: V,
     /// The namespace that the entry counts against.
     owner: Text,
@@ -37,7 +37,7 @@ struct Entry<V> {
 }
 
 pub(super) struct Cache<V> {
-    entries: RwLock<HashMap<Fingerprint, Entry<V>>>,
+    entries: RwLock<HashMap<Fingerprint, CacheEntry<V>>>,
     capacity: usize,
 }
 
@@ -67,7 +67,7 @@ impl<V: Clone> Cache<V> {
         let owner = owner.clone();
         entries.insert(
             key,
-            Entry {
+            CacheEntry {
                 value,
                 owner,
                 expiry,
@@ -77,7 +77,7 @@ impl<V: Clone> Cache<V> {
 }
 
 /// Drops the quarter that expires first, so that the next insertions need no such search.
-fn shrink_largest_share<V>(entries: &mut HashMap<Fingerprint, Entry<V>>) {
+fn shrink_largest_share<V>(entries: &mut HashMap<Fingerprint, CacheEntry<V>>) {
     let mut shares = HashMap::<_, Vec<_>>::new();
     for (key, entry) in entries.iter() {
         let share = shares.entry(&entry.owner).or_default();

@@ -24,7 +24,7 @@ use rustls::{ClientConfig, RootCertStore};
 use tokio::net::TcpStream;
 use tower::{BoxError, Service, ServiceExt, service_fn};
 
-use super::listing::Origin;
+use super::listing::HostOrigin;
 
 /// The pool finishes a connection even when nobody waits for it any more.
 pub(super) const CONNECTING: Duration = Duration::from_secs(5);
@@ -74,13 +74,13 @@ fn add_authorities(roots: &mut RootCertStore, path: &Path) -> Result<()> {
 }
 
 pub(super) struct Routes {
-    pub(super) listed: Vec<Origin>,
+    pub(super) listed: Vec<HostOrigin>,
     pub(super) proxies: Matcher,
 }
 
 impl Routes {
     async fn dial(&self, url: Uri) -> Result<Tcp, BoxError> {
-        let origin = Origin::of(&url).ok_or("only HTTPS is spoken")?;
+        let origin = HostOrigin::of(&url).ok_or("only HTTPS is spoken")?;
         let is_listed = self.listed.contains(&origin);
         let refusal = if is_listed {
             format!("{origin} has an address that no registry can have")

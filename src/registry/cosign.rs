@@ -19,15 +19,15 @@ const BUNDLE: &str = "application/vnd.dev.sigstore.bundle";
 const IN_TOTO: &str = "application/vnd.in-toto+json";
 /// Attestations are signed bundles too, and differ from a signature only in this.
 const SIGNATURE_PREDICATE: &str = "https://sigstore.dev/cosign/sign/v1";
-/// In each format.
+/// The most signatures that are tried in each format.
 const MOST_CANDIDATES: usize = 32;
 const MOST_REFERRERS: usize = 256;
 const AT_ONCE: usize = 4;
 
 /// Whether one candidate is a good signature.
-type Finding = Result<bool, Failure>;
+type Verification = Result<bool, Failure>;
 
-struct Search<'a> {
+struct SignatureSearch<'a> {
     repository: &'a Repository,
     image: &'a Digest,
     keys: &'a [SigningKey],
@@ -38,7 +38,7 @@ pub(super) async fn verify(
     image: &Digest,
     keys: &[SigningKey],
 ) -> Result<Signature, Failure> {
-    let search = Search {
+    let search = SignatureSearch {
         repository,
         image,
         keys,
@@ -53,7 +53,7 @@ pub(super) async fn verify(
 }
 
 /// One good signature is enough. "None" is certain only if every candidate was read.
-async fn any(mut findings: BoxStream<'_, Finding>) -> Finding {
+async fn any(mut findings: BoxStream<'_, Verification>) -> Verification {
     let mut so_far = Ok(false);
     while let Some(finding) = findings.next().await {
         match finding {
@@ -66,10 +66,10 @@ async fn any(mut findings: BoxStream<'_, Finding>) -> Finding {
 }
 
 /// Examines the last candidates, which are the newest.
-async fn any_of<F: Future<Output = Finding> + Send>(
+async fn any_of<F: Future<Output = Verification> + Send>(
     mut candidates: Vec<Descriptor>,
     examine: impl Fn(Descriptor) -> F + Send,
-) -> Finding {
+) -> Verification {
     let unread = candidates.len().saturating_sub(MOST_CANDIDATES);
     candidates.drain(..unread);
     candidates.shrink_to_fit();
@@ -82,21 +82,21 @@ async fn any_of<F: Future<Output = Finding> + Send>(
     Err(Failure::malformed(cause))
 }
 
-impl Search<'_> {
+impl SignatureSearch<'_> {
     fn tag(&self, suffix: &str) -> String {
         let (algorithm, digits) = self.image.parts();
         format!("{algorithm}-{digits}{suffix}")
     }
 
     /// cosign 2: each layer of the manifest at a `.sig` tag is a signed text.
-    async fn layers(&self) -> Finding {
+    async fn layers(&self) -> Verification {
         let manifest = optional(self.repository.tagged(&self.tag(".sig")).await)?;
         let mut layers = (manifest.and_then(|manifest| manifest.layers)).unwrap_or_default();
         layers.retain(|layer| *layer.media_type == *SIMPLE_SIGNING && layer.size <= SMALL_DOCUMENT);
         any_of(layers, |layer| self.layer(layer)).await
     }
 
-    async fn layer(&self, layer: Descriptor) -> Finding {
+    async fn layer(&self, layer: Descriptor) -> Verification {
         let Some(signature) = layer.annotations.and_then(|all| all.signature) else {
             return Ok(false);
         };
@@ -107,7 +107,7 @@ impl Search<'_> {
     }
 
     /// cosign 3: a bundle refers to the image. A registry without the referrers API has the list at a tag.
-    async fn bundles(&self) -> Finding {
+    async fn bundles(&self) -> Verification {
         let mut referrers = match self.repository.referrers(self.image, MOST_REFERRERS).await {
             Ok(referrers) => referrers,
             Err(failure) if failure.kind == NoAnswer::Unavailable => return Err(failure),
@@ -122,7 +122,7 @@ impl Search<'_> {
         any_of(referrers, |referrer| self.referrer(referrer)).await
     }
 
-    async fn referrer(&self, referrer: Descriptor) -> Finding {
+    async fn referrer(&self, referrer: Descriptor) -> Verification {
         let manifest = optional(self.repository.manifest(&referrer.digest).await)?;
         let layer = manifest.and_then(|manifest| manifest.layers?.into_iter().next());
         let is_small_bundle = |layer: &Descriptor| {
@@ -161,7 +161,8 @@ fn signed_statement(bundle: &[u8], image: &Digest) -> Option<(Vec<u8>, String)> 
     let payload = STANDARD.decode(envelope.payload).ok()?;
     let statement: Statement = parse(&payload).ok()?;
     let (algorithm, digits) = image.parts();
-    let is_image = |subject: &Subject| subject.digest.get(algorithm).is_some_and(|d| d == digits);
+    let is_image =
+        |subject: &SignedSubject| subject.digest.get(algorithm).is_some_and(|d| d == digits);
     let is_signature = envelope.payload_type == IN_TOTO
         && statement.predicate_type == SIGNATURE_PREDICATE
         && statement.subject.iter().any(is_image);
@@ -189,12 +190,12 @@ struct SignedImage {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Bundle {
-    dsse_envelope: Envelope,
+    dsse_envelope: SignedEnvelope,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Envelope {
+struct SignedEnvelope {
     payload: String,
     payload_type: String,
     /// A bundle's envelope has exactly one.
@@ -210,10 +211,10 @@ struct EnvelopeSignature {
 #[serde(rename_all = "camelCase")]
 struct Statement {
     predicate_type: String,
-    subject: Vec<Subject>,
+    subject: Vec<SignedSubject>,
 }
 
 #[derive(Deserialize)]
-struct Subject {
+struct SignedSubject {
     digest: BTreeMap<String, String>,
 }

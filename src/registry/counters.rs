@@ -7,20 +7,20 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
-use super::listing::Origin;
+use super::listing::HostOrigin;
 use crate::model::NoAnswer;
 
-type Labels = Vec<(&'static str, String)>;
+type CounterLabels = Vec<(&'static str, String)>;
 
 pub struct Counters {
-    pub look_ups: Family<Labels, Counter>,
-    pub late: Family<Labels, Counter>,
+    pub look_ups: Family<CounterLabels, Counter>,
+    pub late: Family<CounterLabels, Counter>,
     durations: Histogram,
 }
 
 impl Counters {
     /// The series that the alert reads start at zero, so that Prometheus sees their first rise.
-    pub(super) fn new<'a>(registries: impl Iterator<Item = &'a Origin>) -> Counters {
+    pub(super) fn new<'a>(registries: impl Iterator<Item = &'a HostOrigin>) -> Counters {
         let counters = Counters {
             look_ups: Family::default(),
             late: Family::default(),
@@ -47,17 +47,17 @@ impl Counters {
         );
     }
 
-    pub(super) fn count(&self, registry: &Origin, failure: Option<&NoAnswer>, took: Duration) {
+    pub(super) fn count(&self, registry: &HostOrigin, failure: Option<&NoAnswer>, took: Duration) {
         self.ended(registry, failure).inc();
         self.durations.observe(took.as_secs_f64());
     }
 
-    pub(super) fn late_at(&self, registry: &Origin) -> Counter {
+    pub(super) fn late_at(&self, registry: &HostOrigin) -> Counter {
         let labels = vec![("registry", registry.to_string())];
         self.late.get_or_create_owned(&labels)
     }
 
-    fn ended(&self, registry: &Origin, failure: Option<&NoAnswer>) -> Counter {
+    fn ended(&self, registry: &HostOrigin, failure: Option<&NoAnswer>) -> Counter {
         let outcome = match failure {
             None => "answered",
             Some(NoAnswer::Denied) => "denied",

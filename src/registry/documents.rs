@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use super::Failure;
 use crate::k8s::image;
 
-/// Such as `sha256:` and 64 digits. It is checked when read, so it is safe in a URL.
+/// A digest, such as `sha256:` and 64 digits. It is checked when read, so it is safe in a URL.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
 pub(super) struct Digest(String);
@@ -91,7 +91,7 @@ impl Deref for Short {
 
 /// An image's manifest, or an index of them. Go writes an empty list as null.
 #[derive(Deserialize)]
-pub(super) struct Manifest {
+pub(super) struct ImageManifest {
     pub(super) config: Option<Descriptor>,
     pub(super) layers: Option<Vec<Descriptor>>,
     pub(super) manifests: Option<Vec<Descriptor>>,

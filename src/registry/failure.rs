@@ -15,7 +15,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 pub struct Failure {
     /// All that a workload's author is told.
     pub kind: NoAnswer,
-    /// For the operator. It never holds a body, a URL or a credential.
+    /// The text is for the operator, and never holds a body, a URL or a credential.
     pub cause: Cow<'static, str>,
     /// How long the registry wants to be left alone.
     pub(super) pause: Duration,

@@ -7,7 +7,7 @@ use base64::engine::general_purpose::{STANDARD, STANDARD_PAD_INDIFFERENT};
 use hyper::header::HeaderValue;
 use serde::Deserialize;
 
-use super::listing::Origin;
+use super::listing::HostOrigin;
 use crate::k8s::image::{split_port, usual_name};
 
 /// A pull secret may hold a megabyte, but no registry takes a header of that size.
@@ -58,7 +58,7 @@ impl Keyring {
     }
 
     /// The `Authorization` values for a repository, those of longer paths first.
-    pub(super) fn credentials(&self, origin: &Origin, repository: &str) -> Vec<HeaderValue> {
+    pub(super) fn credentials(&self, origin: &HostOrigin, repository: &str) -> Vec<HeaderValue> {
         let origin = origin.to_string();
         let entries = self.auths.iter().map(|(key, login)| (scope(key), login));
         let mut matching: Vec<_> = entries
@@ -135,7 +135,7 @@ mod tests {
 
     fn logins(keyring: &Keyring, place: &str) -> Vec<String> {
         let (host, repository) = place.split_once('/').unwrap();
-        let origin = Origin::of(&format!("https://{host}").parse().unwrap()).unwrap();
+        let origin = HostOrigin::of(&format!("https://{host}").parse().unwrap()).unwrap();
         let decode = |header: &HeaderValue| STANDARD.decode(&header.as_bytes()[6..]).unwrap();
         let credentials = keyring.credentials(&origin, repository);
         let pairs = credentials.iter().map(decode);

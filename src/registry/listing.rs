@@ -15,21 +15,21 @@ const FORM: &str = "write HOST[:PORT], then =MIRROR[/PATH] if a mirror is to be 
 
 /// A host and port that speak HTTPS.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Origin {
+pub(super) struct HostOrigin {
     host: String,
     port: u16,
 }
 
-impl Origin {
+impl HostOrigin {
     /// `None` unless the URL is HTTPS and has no user in it.
-    pub(super) fn of(url: &Uri) -> Option<Origin> {
+    pub(super) fn of(url: &Uri) -> Option<HostOrigin> {
         let authority = url.authority()?.as_str();
-        (url.scheme_str() == Some("https")).then(|| Origin::parse(authority))?
+        (url.scheme_str() == Some("https")).then(|| HostOrigin::parse(authority))?
     }
 
-    fn parse(text: &str) -> Option<Origin> {
+    fn parse(text: &str) -> Option<HostOrigin> {
         let (host, port) = split_port(text)?;
-        (text.len() <= 260 && image::is_registry(text)).then(|| Origin {
+        (text.len() <= 260 && image::is_registry(text)).then(|| HostOrigin {
             host: host.to_ascii_lowercase(),
             port,
         })
@@ -41,7 +41,7 @@ impl Origin {
     }
 }
 
-impl fmt::Display for Origin {
+impl fmt::Display for HostOrigin {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self.port {
             HTTPS_PORT => f.write_str(&self.host),
@@ -54,13 +54,13 @@ impl fmt::Display for Origin {
 #[derive(Clone, Debug)]
 pub struct ListedRegistry {
     /// The host as image references have it.
-    pub(super) name: Origin,
+    pub(super) name: HostOrigin,
     /// The host that is asked.
-    pub(super) api: Origin,
+    pub(super) api: HostOrigin,
     /// What a mirror puts before each repository.
     prefix: Vec<String>,
     /// Its token service, and storage at a private address.
-    partners: Vec<Origin>,
+    partners: Vec<HostOrigin>,
 }
 
 impl ListedRegistry {
@@ -79,24 +79,24 @@ impl ListedRegistry {
         segments.join("/")
     }
 
-    pub(super) fn origins(&self) -> impl Iterator<Item = &Origin> {
+    pub(super) fn origins(&self) -> impl Iterator<Item = &HostOrigin> {
         std::iter::once(&self.api).chain(&self.partners)
     }
 
     fn parse(text: &str) -> Option<ListedRegistry> {
         let mut hosts = text.split('+');
         let registry = hosts.next()?;
-        let mut partners: Vec<_> = hosts.map(Origin::parse).collect::<Option<_>>()?;
+        let mut partners: Vec<_> = hosts.map(HostOrigin::parse).collect::<Option<_>>()?;
         let (name, source) = registry.split_once('=').unwrap_or((registry, registry));
         let mut path = source.split('/');
-        let mut api = Origin::parse(usual_name(path.next()?))?;
+        let mut api = HostOrigin::parse(usual_name(path.next()?))?;
         if api.is(DEFAULT_REGISTRY) {
-            api = Origin::parse(HUB_API)?;
-            partners.push(Origin::parse(HUB_REALM)?);
+            api = HostOrigin::parse(HUB_API)?;
+            partners.push(HostOrigin::parse(HUB_REALM)?);
         }
         let prefix = path.map(|segment| image::is_path_segment(segment).then(|| segment.into()));
         Some(ListedRegistry {
-            name: Origin::parse(usual_name(name)).filter(|_| image::looks_like_host(name))?,
+            name: HostOrigin::parse(usual_name(name)).filter(|_| image::looks_like_host(name))?,
             api,
             prefix: prefix.collect::<Option<_>>()?,
             partners,
@@ -147,7 +147,7 @@ mod tests {
     fn only_docker_hub_itself_has_its_token_service_as_a_partner() {
         let origins = |entry: &str| -> Vec<_> {
             let listed = ListedRegistry::parse(entry).unwrap();
-            listed.origins().map(Origin::to_string).collect()
+            listed.origins().map(HostOrigin::to_string).collect()
         };
         assert_eq!(origins("docker.io"), [HUB_API, HUB_REALM]);
         assert_eq!(origins("docker.io=m.test+t.test:8"), ["m.test", "t.test:8"]);

@@ -41,7 +41,7 @@ pub use failure::Failure;
 pub use keyring::Keyring;
 pub use listing::ListedRegistry;
 
-/// For each of the two caches. An entry takes about a hundred bytes.
+/// The size of each of the two caches. An entry takes about a hundred bytes.
 const CACHED: usize = 3500;
 
 /// Reads a workload's pull secrets. It is run only if a registry has to be asked.
@@ -73,10 +73,10 @@ pub struct Registries {
     hosts: Vec<Arc<Host>>,
     files: AccessFiles,
     access: RwLock<Arc<Access>>,
-    /// By namespace and question.
+    /// The answers by namespace and question.
     answers: Cache<Fact>,
     look_ups: Flights<Fact>,
-    /// By credential and question.
+    /// The answers by credential and question.
     users_by_digest: Cache<ImageUser>,
     attempts: Flights<Result<Fact, Failure>>,
     lifespan: Lifespan,

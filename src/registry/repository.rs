@@ -12,15 +12,15 @@ use tokio::sync::{OnceCell, Semaphore};
 
 use super::challenge::Challenge;
 use super::connector::Client;
-use super::documents::{self, Descriptor, Digest, Manifest};
+use super::documents::{self, Descriptor, Digest, ImageManifest};
 use super::keyring::authorization;
-use super::listing::Origin;
+use super::listing::HostOrigin;
 use super::{Failure, ListedRegistry};
 use crate::model::NoAnswer;
 
-/// For a manifest or an image's config. It is about what containerd allows.
+/// The limit for a manifest or an image's config. It is about what containerd allows.
 const LARGEST_DOCUMENT: usize = 4 << 20;
-/// For a token or a signature. Nearly all other documents are smaller too.
+/// The limit for a token or a signature. Nearly all other documents are smaller too.
 pub(super) const SMALL_DOCUMENT: usize = 64 << 10;
 const REDIRECTS: usize = 3;
 const REFERRER_PAGES: usize = 4;
@@ -75,13 +75,13 @@ impl Repository {
         read(response, LARGEST_DOCUMENT, |body| Ok(Digest::of(body))).await
     }
 
-    pub(super) async fn manifest(&self, digest: &Digest) -> Result<Manifest, Failure> {
+    pub(super) async fn manifest(&self, digest: &Digest) -> Result<ImageManifest, Failure> {
         self.verified("manifests", digest, LARGEST_DOCUMENT, documents::parse)
             .await
     }
 
     /// A manifest that no digest vouches for. It is fit only to point at signatures.
-    pub(super) async fn tagged(&self, tag: &str) -> Result<Manifest, Failure> {
+    pub(super) async fn tagged(&self, tag: &str) -> Result<ImageManifest, Failure> {
         let url = self.url("manifests", tag)?;
         let response = self.request(Method::GET, url).await?;
         read(response, LARGEST_DOCUMENT, documents::parse).await
@@ -107,7 +107,7 @@ impl Repository {
         for _ in 0..REFERRER_PAGES {
             let response = self.request(Method::GET, url.clone()).await?;
             let next = next_page(&response).map(|link| join(&url, link));
-            let page: Manifest = read(response, LARGEST_DOCUMENT, documents::parse).await?;
+            let page: ImageManifest = read(response, LARGEST_DOCUMENT, documents::parse).await?;
             found.extend(page.manifests.unwrap_or_default());
             match next {
                 Some(next) if found.len() < enough => url = next?,
@@ -141,7 +141,7 @@ impl Repository {
     /// A successful response, after a challenge and redirects.
     async fn request(&self, method: Method, mut url: Uri) -> Result<Response<Incoming>, Failure> {
         for _ in 0..=REDIRECTS {
-            let response = if Origin::of(&url).as_ref() == Some(&self.registry.api) {
+            let response = if HostOrigin::of(&url).as_ref() == Some(&self.registry.api) {
                 self.send_authorized(&method, &url).await?
             } else {
                 self.send(&method, &url, None).await?
@@ -190,7 +190,7 @@ impl Repository {
             .finish();
         let separator = if realm.contains('?') { '&' } else { '?' };
         let url = https_url(&format!("{realm}{separator}{query}"))?;
-        let origin = Origin::of(&url).ok_or_else(not_https)?;
+        let origin = HostOrigin::of(&url).ok_or_else(not_https)?;
         if !self.registry.origins().any(|listed| *listed == origin) {
             let cause = format!("its token service is not listed with it: add +{origin}");
             return Err(Failure::new(NoAnswer::Denied, cause));
@@ -275,7 +275,10 @@ fn join(base: &Uri, location: &str) -> Result<Uri, Failure> {
 }
 
 fn https_url(text: &str) -> Result<Uri, Failure> {
-    let url = text.parse().ok().filter(|url| Origin::of(url).is_some());
+    let url = text
+        .parse()
+        .ok()
+        .filter(|url| HostOrigin::of(url).is_some());
     url.ok_or_else(not_https)
 }
 

@@ -6,7 +6,7 @@ use futures::future::try_join_all;
 use serde::Deserialize;
 
 use super::Failure;
-use super::documents::{Descriptor, Digest, Manifest};
+use super::documents::{Descriptor, Digest, ImageManifest};
 use super::repository::Repository;
 use crate::model::ImageUser;
 
@@ -53,7 +53,7 @@ enum Below {
     Images(Vec<Digest>),
 }
 
-fn below(manifest: Manifest) -> Result<Below, Failure> {
+fn below(manifest: ImageManifest) -> Result<Below, Failure> {
     match (manifest.manifests, manifest.config) {
         (Some(entries), _) => platforms(entries).map(Below::Images),
         (None, Some(config)) => Ok(Below::Config(config.digest)),

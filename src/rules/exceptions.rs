@@ -26,9 +26,9 @@ pub struct Exception {
 }
 
 /// A policy's exceptions, by namespace.
-pub struct Exceptions(HashMap<String, Vec<Grant>>);
+pub struct Exceptions(HashMap<String, Vec<CompiledException>>);
 
-struct Grant {
+struct CompiledException {
     name: Option<String>,
     rules: Vec<RuleId>,
     expires: Timestamp,
@@ -64,7 +64,7 @@ impl Exceptions {
         rule: &RuleId,
         now: Timestamp,
     ) -> Exemption {
-        let covers = |grant: &&Grant| {
+        let covers = |grant: &&CompiledException| {
             grant.name.as_ref().is_none_or(|own| own == name) && grant.rules.contains(rule)
         };
         match self
@@ -84,7 +84,11 @@ impl Exceptions {
 }
 
 impl Exception {
-    fn compile(&self, known: &[RuleId], origin: &Origin) -> Result<(String, Grant), Invalid> {
+    fn compile(
+        &self,
+        known: &[RuleId],
+        origin: &Origin,
+    ) -> Result<(String, CompiledException), Invalid> {
         let own = origin.namespace.as_deref();
         let namespace = self.namespace.as_deref().or(own);
         let namespace = namespace
@@ -128,7 +132,7 @@ impl Exception {
             .map_err(|_| Invalid::new("expires", "must be a time such as 2030-01-01T00:00:00Z"))?;
         Ok((
             namespace.into(),
-            Grant {
+            CompiledException {
                 name: self.name.clone(),
                 rules,
                 expires,

@@ -74,12 +74,12 @@ impl Rules {
     }
 }
 
-type Check = Box<dyn Fn(&Inspection, &mut Findings) + Send + Sync>;
+type RuleCheck = Box<dyn Fn(&Inspection, &mut Findings) + Send + Sync>;
 
 struct Rule {
     id: RuleId,
     /// The check is `None` if the settings leave the rule off. An exception may still name it.
-    check: Option<Check>,
+    check: Option<RuleCheck>,
 }
 
 impl Rule {
@@ -90,13 +90,13 @@ impl Rule {
     ) -> Rule {
         Rule {
             id: RuleId::new(name),
-            check: is_on.then(|| Box::new(check) as Check),
+            check: is_on.then(|| Box::new(check) as RuleCheck),
         }
     }
 }
 
 pub struct RuleSet {
-    checks: Vec<(RuleId, Check)>,
+    checks: Vec<(RuleId, RuleCheck)>,
     pub exceptions: Exceptions,
     /// The entries of `images.signatures[].images`.
     pub signed_sources: Vec<String>,

@@ -13,7 +13,7 @@ use crate::k8s::{Invalid, require};
 use crate::model::{ImageRef, NoAnswer, Signature, SigningKey};
 
 const MOST_KEYS: usize = 8;
-/// For one workload under one policy. An author chooses how many images there are.
+/// The limit for one workload under one policy. An author chooses how many images there are.
 const MOST_LOOK_UPS: usize = 64;
 
 /// Images that must be named by digest, and signed with cosign.
@@ -75,7 +75,7 @@ pub(super) fn compile(entries: &[Signed]) -> Result<Rule, Invalid> {
     ))
 }
 
-enum Fault {
+enum SignatureFault {
     Unpinned,
     Unsigned,
     TooMany,
@@ -89,9 +89,9 @@ impl Demand {
         image: Image,
         inspection: &Inspection,
         look_ups: &Cell<usize>,
-    ) -> Option<Fault> {
+    ) -> Option<SignatureFault> {
         if image.digest.is_none() {
-            return Some(Fault::Unpinned);
+            return Some(SignatureFault::Unpinned);
         }
         // Scaling must not wait for a registry.
         if !inspection.facts.surroundings().audits_images && (inspection.is_kept)(reference.text())
@@ -99,26 +99,30 @@ impl Demand {
             return None;
         }
         if look_ups.replace(look_ups.get() + 1) >= MOST_LOOK_UPS {
-            return Some(Fault::TooMany);
+            return Some(SignatureFault::TooMany);
         }
         let pulled = ImageRef::new(reference.text(), inspection.pod);
         match inspection.facts.signature(pulled, &self.keys) {
             Signature::Verified => None,
-            Signature::Unsigned => Some(Fault::Unsigned),
-            Signature::Unknown(why) => Some(Fault::Unknown(why)),
+            Signature::Unsigned => Some(SignatureFault::Unsigned),
+            Signature::Unknown(why) => Some(SignatureFault::Unknown(why)),
         }
     }
 }
 
-impl Fault {
+impl SignatureFault {
     fn report(self, reference: &Place, report: &mut Findings) {
         let fix = match self {
-            Fault::Unpinned => {
+            SignatureFault::Unpinned => {
                 "pin it with @sha256:..., since only a digest can be verified".into()
             }
-            Fault::Unsigned => "sign it with cosign and one of the policy's keys".into(),
-            Fault::TooMany => format!("use at most {MOST_LOOK_UPS} images that need a signature"),
-            Fault::Unknown(why) => format!("its signature cannot be verified, because {why}"),
+            SignatureFault::Unsigned => "sign it with cosign and one of the policy's keys".into(),
+            SignatureFault::TooMany => {
+                format!("use at most {MOST_LOOK_UPS} images that need a signature")
+            }
+            SignatureFault::Unknown(why) => {
+                format!("its signature cannot be verified, because {why}")
+            }
         };
         report.forbid(reference, &fix);
     }

@@ -136,7 +136,7 @@ pub async fn serve(
             micros_later: AtomicU64::new(0),
             unsent: Unsent::new(&unsent),
         });
-        let connection = Connection {
+        let connection = TrackedConnection {
             routes: routes.clone(),
             activity: activity.clone(),
             shutdown: shutdown.watcher(),
@@ -152,13 +152,13 @@ pub async fn serve(
     shutdown.shutdown().await;
 }
 
-struct Connection {
+struct TrackedConnection {
     routes: Router,
     activity: Arc<Activity>,
     shutdown: Watcher,
 }
 
-impl Connection {
+impl TrackedConnection {
     async fn speak_tls(self, stream: TcpStream, acceptor: TlsAcceptor) {
         let handshake = Box::pin(
             acceptor.accept_with(stream, |tls| tls.set_buffer_limit(Some(limits::TLS_QUEUE))),
@@ -192,7 +192,7 @@ impl Connection {
         } else {
             builder.http1_only()
         };
-        let Connection {
+        let TrackedConnection {
             routes,
             activity,
             shutdown,

@@ -13,7 +13,7 @@ pub const HEADER_BYTES: usize = 16 << 10;
 pub const HANDSHAKE: Duration = Duration::from_secs(10);
 /// Longer than the API server's 90 s, so that it is the one to close: it does not retry a POST that is cut off.
 pub const IDLE: Duration = Duration::from_secs(120);
-/// For a whole body, with any wait for room.
+/// The time for a whole body, with any wait for room.
 pub const BODY_TIME: Duration = Duration::from_secs(10);
 pub const DRAIN: Duration = Duration::from_secs(15);
 
@@ -21,9 +21,9 @@ pub const DRAIN: Duration = Duration::from_secs(15);
 pub const BODY_BYTES: usize = 20 << 20;
 /// A longer body is large: it waits for room, and is decided off the I/O threads.
 pub const ORDINARY_BODY_BYTES: usize = 256 << 10;
-/// For all ordinary bodies that are still arriving. Past it, the oldest is refused.
+/// The room for all ordinary bodies that are still arriving. Past it, the oldest is refused.
 pub const ORDINARY_ROOM: usize = 8 << 20;
-/// For all large bodies, from their first byte to their answer. One namespace cannot fill it.
+/// The room for all large bodies, from their first byte to their answer. One namespace cannot fill it.
 pub const LARGE_ROOM: usize = BODY_BYTES + (4 << 20);
 pub const LARGE_WAITING: usize = 64;
 pub const LARGE_OF_ONE_NAMESPACE: usize = 16;
@@ -31,7 +31,7 @@ pub const LARGE_OF_ONE_NAMESPACE: usize = 16;
 pub const LARGE_TURNS: usize = 2;
 /// For the large bodies that are being decided. One namespace cannot fill it.
 pub const WEIGHT_ROOM: usize = REVIEW_WEIGHT + 100_000;
-/// Of a large body, by `json::weight`. A unit takes about 64 bytes once parsed.
+/// The limit of a large body, by `json::weight`. A unit takes about 64 bytes once parsed.
 pub const REVIEW_WEIGHT: usize = 500_000;
 pub const MANAGED_FIELDS_WEIGHT: usize = 400_000;
 
@@ -52,14 +52,14 @@ pub const UPDATED_OBJECT: ObjectSize = ObjectSize {
     weight: 240_000,
 };
 
-/// For all answers that clients have not taken yet. Past it, the connection that holds the most is closed.
+/// The room for all answers that clients have not taken yet. Past it, the connection that holds the most is closed.
 pub const ANSWER_ROOM: usize = 8 << 20;
 /// What TLS may queue for one connection beyond that.
 pub const TLS_QUEUE: usize = 16 << 10;
 
-/// Of a pod template. Each gets defaults of its own, which take a hundred times the bytes that declare it.
+/// The most containers of a pod template. Each gets defaults of its own, which take a hundred times the bytes that declare it.
 pub const CONTAINERS: usize = 5000;
-/// Of a container's name, which every warning about the container repeats. Kubernetes allows 63.
+/// The length of a container's name, which every warning about the container repeats. Kubernetes allows 63.
 pub const NAME_BYTES: usize = 253;
 
 /// Log lines that standard error has not taken yet. Past it, lines are dropped and counted.

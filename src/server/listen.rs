@@ -14,7 +14,7 @@ const BACKLOG: i32 = 2048;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Address {
     preferred: SocketAddr,
-    /// For a host that lacks the preferred address's family.
+    /// The address for a host that lacks the preferred address's family.
     fallback: Option<IpAddr>,
 }
 

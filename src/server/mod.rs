@@ -28,12 +28,12 @@ use crate::cluster::{self, Cluster, ImageSource, LivePolicies};
 use crate::policy::Policy;
 pub use listen::Address;
 
-pub struct Settings {
+pub struct ServerSettings {
     pub listen: Address,
     pub admin_listen: Address,
     pub tls_dir: PathBuf,
     pub client_ca: Option<PathBuf>,
-    pub cluster: Option<cluster::Settings>,
+    pub cluster: Option<cluster::ClusterSettings>,
     pub images: Option<ImageSource>,
     /// How long new connections are still served after SIGTERM.
     pub shutdown_delay: Duration,
@@ -60,7 +60,7 @@ impl Server {
 }
 
 /// Serves until a signal says to stop.
-pub fn run(settings: Settings) -> Result<()> {
+pub fn run(settings: ServerSettings) -> Result<()> {
     let mut builder = match std::thread::available_parallelism().map_or(1, usize::from) {
         1 => tokio::runtime::Builder::new_current_thread(),
         cpus => {
@@ -78,7 +78,7 @@ pub fn run(settings: Settings) -> Result<()> {
     outcome
 }
 
-async fn serve(settings: Settings) -> Result<()> {
+async fn serve(settings: ServerSettings) -> Result<()> {
     let mut signals = Signals::new()?;
     let policies = LivePolicies::default();
     let mut files = files::Files::default();

@@ -73,13 +73,13 @@ pub fn allow(uid: &str, warnings: &[String]) -> Vec<u8> {
 /// limit. An HTTP error would count as a pass, since the policy webhook fails open. `None` for any other body.
 pub fn lighten(body: &[u8]) -> Option<Lightened> {
     #[derive(Deserialize)]
-    struct Review<'a> {
+    struct PolicyReview<'a> {
         #[serde(borrow)]
-        request: Request<'a>,
+        request: PolicyRequest<'a>,
     }
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
-    struct Request<'a> {
+    struct PolicyRequest<'a> {
         uid: String,
         kind: Group,
         #[serde(default)]
@@ -101,7 +101,7 @@ pub fn lighten(body: &[u8]) -> Option<Lightened> {
         #[serde(borrow)]
         spec: Option<&'a RawValue>,
     }
-    let Review { request } = serde_json::from_slice(body).ok()?;
+    let PolicyReview { request } = serde_json::from_slice(body).ok()?;
     if request.kind.group != Origin::GROUP {
         return None;
     }

@@ -98,7 +98,7 @@ fn refuse(server: &Server, refusal: Refusal) -> Response {
 
 /// What is known of a review, for its log line and its metrics. It holds no value from a pod template.
 #[derive(Default)]
-struct Summary {
+struct ReviewSummary {
     uid: Text,
     kind: Option<&'static str>,
     namespace: Text,
@@ -108,12 +108,12 @@ struct Summary {
 }
 
 /// A review that is denied with no verdict behind it.
-struct Failure {
+struct Undecided {
     outcome: &'static str,
     message: String,
 }
 
-type Decided = Result<(ReviewOutcome, Vec<u8>), Failure>;
+type Decided = Result<(ReviewOutcome, Vec<u8>), Undecided>;
 
 async fn answer_large(server: &Server, phase: Phase, body: &[u8]) -> Result<Response, Refusal> {
     let whole = crate::json::weight(body);
@@ -151,13 +151,13 @@ async fn answer(
     {
         return Err(Refusal::NotReady);
     }
-    let (start, mut summary) = (Instant::now(), Summary::default());
+    let (start, mut summary) = (Instant::now(), ReviewSummary::default());
     let mut decided = match weight {
         Ok(weight) => without_panic(answer_review(server, phase, body, weight, &mut summary)).await,
         Err((uid, message)) => {
             summary.uid = uid;
             let outcome = ReviewOutcome::Denied.name();
-            Err(Failure { outcome, message })
+            Err(Undecided { outcome, message })
         }
     };
     // However an object came to be stored, it can lose its finalizers and its owners (promise 7).
@@ -196,7 +196,7 @@ async fn without_panic(deciding: impl Future<Output = Decided>) -> Decided {
         .catch_unwind()
         .await
         .unwrap_or_else(|_| {
-            Err(Failure {
+            Err(Undecided {
                 outcome: "error",
                 message: "fitout failed on this request; its log says where".into(),
             })
@@ -207,13 +207,13 @@ fn respond(uid: &str, decided: Decided) -> (&'static str, Response) {
     let (outcome, body) = match decided {
         Ok((outcome, body)) => (outcome.name(), body),
         // The API server would take a denial without a uid for a failed call.
-        Err(Failure { outcome, message }) if uid.is_empty() => {
+        Err(Undecided { outcome, message }) if uid.is_empty() => {
             return (
                 outcome,
                 (StatusCode::BAD_REQUEST, message + "\n").into_response(),
             );
         }
-        Err(Failure { outcome, message }) => (outcome, wire::deny(uid, &printable(&message))),
+        Err(Undecided { outcome, message }) => (outcome, wire::deny(uid, &printable(&message))),
     };
     let mut response = Response::new(Body::from(body));
     response
@@ -227,12 +227,12 @@ async fn answer_review(
     phase: Phase,
     body: &[u8],
     weight: usize,
-    summary: &mut Summary,
+    summary: &mut ReviewSummary,
 ) -> Decided {
     let policies = server.policies.current();
     let review = Review::parse_under(body, &policies).map_err(|malformed| {
         summary.uid = malformed.uid.unwrap_or_default();
-        Failure {
+        Undecided {
             outcome: "malformed",
             message: format!("malformed review: {}", malformed.reason),
         }
@@ -246,7 +246,7 @@ async fn answer_review(
                 (request.namespace.clone(), request.object.name().into());
             if let Some(excess) = request.old.iter().chain([&request.object]).find_map(excess) {
                 let message = format!("{}: {excess}", request.object.kind.template_field());
-                return Err(Failure {
+                return Err(Undecided {
                     outcome: ReviewOutcome::Denied.name(),
                     message,
                 });
@@ -265,7 +265,7 @@ async fn answer_review(
                     .await
                 }
             };
-            let verdict = verdict.map_err(|error| Failure {
+            let verdict = verdict.map_err(|error| Undecided {
                 outcome: "error",
                 message: error.to_string(),
             })?;
@@ -300,7 +300,7 @@ async fn answer_review(
 }
 
 fn policy_decision(uid: &str, checked: Result<Vec<String>, Invalid>) -> Decided {
-    let warnings = checked.map_err(|fault| Failure {
+    let warnings = checked.map_err(|fault| Undecided {
         outcome: ReviewOutcome::Denied.name(),
         message: fault.to_string(),
     })?;

@@ -129,14 +129,14 @@ fn keep_last_of_each_key(members: &mut Vec<(Text, Json)>) {
 
 /// A finished node, with the size and height that it has once its aliases are written out.
 #[derive(Clone)]
-struct Node {
+struct YamlNode {
     value: Json,
     bytes: usize,
     height: usize,
 }
 
 /// A collection whose end has not come yet.
-struct Open {
+struct OpenNode {
     expects: Expects,
     /// Where its children start in [`Tree::children`].
     start: usize,
@@ -154,10 +154,10 @@ enum Expects {
 
 #[derive(Default)]
 struct Tree {
-    open: Vec<Open>,
+    open: Vec<OpenNode>,
     /// Those of every open collection. Items have an empty key.
     children: Vec<(Text, Json)>,
-    anchors: HashMap<usize, Node>,
+    anchors: HashMap<usize, YamlNode>,
     alias_allowance: usize,
     root: Option<Json>,
 }
@@ -168,7 +168,7 @@ impl Tree {
             Event::Scalar(text, style, anchor, tag) => {
                 if text == "<<"
                     && style == ScalarStyle::Plain
-                    && let Some(Open {
+                    && let Some(OpenNode {
                         expects: expects @ Expects::Key,
                         ..
                     }) = self.open.last_mut()
@@ -178,7 +178,7 @@ impl Tree {
                 }
                 if text == "kind"
                     && let [
-                        Open {
+                        OpenNode {
                             expects: Expects::Key,
                             ..
                         },
@@ -191,7 +191,7 @@ impl Tree {
                 }
                 let value = scalar_value(&text, style, tag.as_deref())?;
                 self.add(
-                    Node {
+                    YamlNode {
                         value,
                         bytes: NODE_BYTES + text.len(),
                         height: 0,
@@ -226,7 +226,7 @@ impl Tree {
     }
 
     fn begin(&mut self, expects: Expects, anchor: usize) -> Result<(), &'static str> {
-        self.open.push(Open {
+        self.open.push(OpenNode {
             expects,
             start: self.children.len(),
             anchor,
@@ -241,7 +241,7 @@ impl Tree {
     }
 
     fn end(&mut self) -> Result<(), &'static str> {
-        let Some(Open {
+        let Some(OpenNode {
             expects,
             start,
             anchor,
@@ -260,7 +260,7 @@ impl Tree {
             Json::Object(Arc::new(members))
         };
         self.add(
-            Node {
+            YamlNode {
                 value,
                 bytes,
                 height,
@@ -269,7 +269,7 @@ impl Tree {
         )
     }
 
-    fn add(&mut self, node: Node, anchor: usize) -> Result<(), &'static str> {
+    fn add(&mut self, node: YamlNode, anchor: usize) -> Result<(), &'static str> {
         if anchor != 0 {
             self.anchors.insert(anchor, node.clone());
         }

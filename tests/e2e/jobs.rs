@@ -10,8 +10,9 @@ fn apply_policy(namespace: &Namespace, spec: Value) -> Value {
     let metadata = json!({"name": "platform"});
     namespace.apply(json!({"apiVersion": "fitout.dev/v1alpha1", "kind": "WorkloadPolicy", "metadata": metadata, "spec": spec}),
     );
-    namespace.kubectl("wait wp/platform --for=condition=Ready --timeout=2m")
-    .ok();
+    namespace
+        .kubectl("wait wp/platform --for=condition=Ready --timeout=2m")
+        .ok();
     json!({"fitout.dev/use": "platform"})
 }
 

@@ -7,7 +7,7 @@ use super::Request;
 use crate::json::{Json, Reader, Text, Unparsable};
 use crate::model::{Kind, Origin, Workload};
 use crate::policy::PolicySet;
-use object::{Objects, WireObject};
+use object::{ObjectReader, WireObject};
 pub use response::{ReviewOutcome, answer, deny};
 
 const API_VERSION: &str = "admission.k8s.io/v1";
@@ -20,10 +20,6 @@ pub struct Review<'a> {
     pub subject: Subject<'a>,
 }
 
-#[expect(
-    clippy::large_enum_variant,
-    reason = "one value a request, nearly always the large one"
-)]
 pub enum Subject<'a> {
     Workload(Request<'a>),
     /// A policy that is being created or changed.
@@ -46,7 +42,7 @@ pub struct Malformed {
 
 /// The fields of a review that fitout reads, as far as they were there.
 #[derive(Default)]
-struct Fields<'a> {
+struct ReviewFields<'a> {
     api_version: Option<Text>,
     review_kind: Option<Text>,
     uid: Option<Text>,
@@ -74,9 +70,9 @@ impl<'a> Review<'a> {
             uid: None,
             reason: "the body is not UTF-8".into(),
         })?;
-        let mut fields = Fields::default();
+        let mut fields = ReviewFields::default();
         if fields.read(text, true).is_err() {
-            fields = Fields::default();
+            fields = ReviewFields::default();
             fields.read(text, false).map_err(|fault| Malformed {
                 uid: uid_in(text),
                 reason: fault.to_string(),
@@ -116,11 +112,11 @@ fn uid_in(text: &str) -> Option<Text> {
     Some(serde_json::from_str::<OnlyRequest>(text).ok()?.request.uid).filter(|uid| !uid.is_empty())
 }
 
-impl<'a> Fields<'a> {
+impl<'a> ReviewFields<'a> {
     fn read(&mut self, text: &'a str, guesses_ends: bool) -> Result<(), Unparsable> {
         let (mut reader, mut objects) = (
             Reader::new(text),
-            Objects {
+            ObjectReader {
                 guesses_ends,
                 caches: None,
             },
@@ -140,7 +136,7 @@ impl<'a> Fields<'a> {
         &mut self,
         reader: &mut Reader<'a>,
         key: &str,
-        objects: &mut Objects<'a>,
+        objects: &mut ObjectReader<'a>,
     ) -> Result<(), Unparsable> {
         match key {
             "uid" => self.uid = reader.string()?,

@@ -15,13 +15,13 @@ pub struct WireObject<'a> {
 }
 
 /// Reads the object and the old one, which shares with it all that they have in common.
-pub struct Objects<'a> {
+pub struct ObjectReader<'a> {
     pub guesses_ends: bool,
     /// The caches of the labels and the spec, which are worth keeping only for an update.
     pub caches: Option<[SubtreeCache<'a>; 2]>,
 }
 
-impl<'a> Objects<'a> {
+impl<'a> ObjectReader<'a> {
     pub fn read(&mut self, reader: &mut Reader<'a>) -> Result<WireObject<'a>, Unparsable> {
         let mut sources = ManifestSources::default();
         let tree = reader.object(|reader, key| match (key, &mut self.caches) {

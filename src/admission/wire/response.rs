@@ -45,16 +45,16 @@ impl ReviewOutcome {
 struct Envelope<'a> {
     api_version: &'static str,
     kind: &'static str,
-    response: Response<'a>,
+    response: ReviewResponse<'a>,
 }
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Response<'a> {
+struct ReviewResponse<'a> {
     uid: &'a str,
     allowed: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
-    status: Option<Status<'a>>,
+    status: Option<DenialStatus<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     warnings: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -63,7 +63,7 @@ struct Response<'a> {
 
 /// A denial's code is always 403: `kubectl apply --force` answers a 409 or 422 by deleting the object.
 #[derive(Serialize)]
-struct Status<'a> {
+struct DenialStatus<'a> {
     status: &'static str,
     code: u16,
     reason: &'static str,
@@ -80,11 +80,11 @@ struct Audit {
     waiting: Option<&'static str>,
 }
 
-impl<'a> Response<'a> {
+impl<'a> ReviewResponse<'a> {
     fn denying(self, message: &'a str) -> Self {
-        Response {
+        ReviewResponse {
             allowed: false,
-            status: Some(Status {
+            status: Some(DenialStatus {
                 status: "Failure",
                 code: 403,
                 reason: "Forbidden",
@@ -108,9 +108,9 @@ impl<'a> Response<'a> {
 
 /// A denial that no verdict lies behind: of a malformed review, a bad policy or a failure of ours.
 pub fn deny(uid: &str, message: &str) -> Vec<u8> {
-    Response {
+    ReviewResponse {
         uid,
-        ..Response::default()
+        ..ReviewResponse::default()
     }
     .denying(message)
     .encode()
@@ -118,12 +118,12 @@ pub fn deny(uid: &str, message: &str) -> Vec<u8> {
 
 /// The body for a verdict. Without a request there is no patch.
 pub fn answer(uid: &str, request: Option<&Request>, verdict: &Verdict) -> Vec<u8> {
-    let response = Response {
+    let response = ReviewResponse {
         uid,
         allowed: true,
         warnings: fit(&verdict.warnings),
         audit_annotations: audit(verdict),
-        ..Response::default()
+        ..ReviewResponse::default()
     };
     if !verdict.is_allowed() {
         let lines: Vec<_> = verdict

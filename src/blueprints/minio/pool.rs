@@ -31,7 +31,7 @@ const CONFIGURATION: &str = "configuration";
 const GENERATED: &str = "cfg-vol";
 
 /// What all pools have in common.
-pub struct Shared {
+pub struct TenantCommons {
     /// Without data mounts and the pool's own settings.
     assembly: Assembly,
     additional_mounts: Json,
@@ -39,7 +39,7 @@ pub struct Shared {
 }
 
 impl Minio<'_> {
-    pub(super) fn shared(&self) -> Result<Shared, Invalid> {
+    pub(super) fn shared(&self) -> Result<TenantCommons, Invalid> {
         let (tenant, mut assembly) = (&self.tenant, self.main_container()?);
         assembly.set_on_pod(
             "serviceAccountName",
@@ -89,7 +89,7 @@ impl Minio<'_> {
             claims.push(claim(template).under(setting)?);
         }
         let mounts = &tenant.additional_volume_mounts;
-        Ok(Shared {
+        Ok(TenantCommons {
             assembly,
             additional_mounts: container_field("additionalVolumeMounts", "volumeMounts", mounts)?,
             claims,
@@ -211,7 +211,12 @@ impl Minio<'_> {
         assembly.add_container("initContainers", container(VALIDATOR, validate, Json::Null))
     }
 
-    pub(super) fn part(&self, index: usize, pool: &Pool, shared: &Shared) -> Result<Part, Invalid> {
+    pub(super) fn part(
+        &self,
+        index: usize,
+        pool: &Pool,
+        shared: &TenantCommons,
+    ) -> Result<Part, Invalid> {
         let mut assembly = Assembly {
             main: shared.assembly.main.clone(),
             pod: shared.assembly.pod.clone(),
@@ -302,7 +307,7 @@ impl Minio<'_> {
     fn add_data(
         &self,
         pool: &Pool,
-        shared: &Shared,
+        shared: &TenantCommons,
         assembly: &mut Assembly,
         terms: &mut Terms,
     ) -> Result<Vec<Json>, Invalid> {

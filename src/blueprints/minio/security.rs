@@ -12,7 +12,7 @@ const ID: i64 = 1000;
 
 pub struct Contexts {
     pub pod: Json,
-    /// For each built-in container.
+    /// The context of each built-in container.
     pub container: Json,
     pub sealed: Vec<Vec<&'static str>>,
 }

@@ -100,7 +100,7 @@ async fn from_cluster(args: &Args) -> Result<()> {
     manifests::print(args.output, &ejected)
 }
 
-/// For `render`'s output and for exports. All else passes through.
+/// Ejects `render`'s output or an export. All else passes through.
 fn from_files(args: &Args, paths: &[PathBuf]) -> Result<()> {
     let sources = manifests::read(paths)?;
     let documents = manifests::parse(&sources)?;

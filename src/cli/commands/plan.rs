@@ -41,7 +41,7 @@ pub struct Args {
 #[derive(Default, Serialize)]
 struct Plan {
     summary: Summary,
-    workloads: Vec<Entry>,
+    workloads: Vec<PlanEntry>,
     #[serde(rename = "stayRoot")]
     stay_root: Vec<LeftRoot>,
 }
@@ -69,7 +69,7 @@ struct Summary {
 
 /// A workload that there is something to say about.
 #[derive(Serialize)]
-struct Entry {
+struct PlanEntry {
     kind: Kind,
     namespace: String,
     name: String,
@@ -84,7 +84,7 @@ struct Entry {
 enum Listing {
     Excluded(Exclusion),
     Settled,
-    Listed(Box<Entry>),
+    Listed(Box<PlanEntry>),
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -152,7 +152,7 @@ fn look(
     if next.is_none() && violations.is_empty() && (!has_forecast || warnings.is_empty()) {
         return Listing::Settled;
     }
-    Listing::Listed(Box::new(Entry {
+    Listing::Listed(Box::new(PlanEntry {
         kind: stored.kind,
         namespace: stored.namespace().into(),
         name: stored.name().into(),
@@ -273,7 +273,7 @@ impl Plan {
     }
 }
 
-impl Entry {
+impl PlanEntry {
     fn text(&self, painter: Painter) -> String {
         let title = terminal::title(self.kind, &self.namespace, &self.name);
         let violations = self

@@ -15,13 +15,13 @@ use crate::cli::report::{diff, findings};
 pub struct Args {
     /// What to print
     #[arg(short, long, value_enum, default_value_t)]
-    output: Format,
+    output: RenderFormat,
     #[command(flatten)]
     inputs: Inputs,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
-enum Format {
+enum RenderFormat {
     /// The input's documents; those that do not change pass through byte for byte
     #[default]
     Yaml,
@@ -48,12 +48,14 @@ pub fn run(Args { inputs, output }: Args) -> Result<ExitCode> {
         .filter_map(|outcome| Some((outcome.object, outcome.changed.as_ref()?)))
         .collect();
     match (output, resource_list) {
-        (Format::Diff, _) => terminal::print(&diffs(&outcomes))?,
-        (Format::Yaml, Some(list)) => terminal::print(&kustomize::answer(list, &edits, &outcomes))?,
+        (RenderFormat::Diff, _) => terminal::print(&diffs(&outcomes))?,
+        (RenderFormat::Yaml, Some(list)) => {
+            terminal::print(&kustomize::answer(list, &edits, &outcomes))?
+        }
         // DocumentText of a bundle, piped to `kubectl apply --prune`, would delete the rest.
         _ if allowed().count() < outcomes.len() => {}
-        (Format::Yaml, None) => terminal::print(&manifests::to_yaml(&documents, &edits))?,
-        (Format::Json, _) => terminal::print_json(&manifests::to_list(&objects, &edits))?,
+        (RenderFormat::Yaml, None) => terminal::print(&manifests::to_yaml(&documents, &edits))?,
+        (RenderFormat::Json, _) => terminal::print_json(&manifests::to_list(&objects, &edits))?,
     }
     Ok(offline::status(&outcomes))
 }

@@ -58,7 +58,7 @@ pub struct Args {
         value_name = "FORMAT",
         default_value = "text"
     )]
-    log_format: log::Format,
+    log_format: log::LogFormat,
     /// error, warn, info (one line a decision) or debug
     #[arg(
         long,
@@ -117,7 +117,10 @@ struct ClusterFlags {
 }
 
 impl ClusterFlags {
-    fn settings(self, images: Option<cluster::ImageSource>) -> Result<Option<cluster::Settings>> {
+    fn settings(
+        self,
+        images: Option<cluster::ImageSource>,
+    ) -> Result<Option<cluster::ClusterSettings>> {
         let given = [
             ("--companions", self.companions.is_some()),
             ("--restart-on-change", self.restart_on_change),
@@ -126,15 +129,15 @@ impl ClusterFlags {
         for (flag, is_given) in given {
             ensure!(self.cluster || !is_given, "{flag} needs --cluster");
         }
-        let certificates = self
-            .tls_secret
-            .map(|secret| cluster::certificates::Settings {
-                secret,
-                names: self.tls_name,
-                authority_lifetime: self.ca_lifetime,
-                leaf_lifetime: self.certificate_lifetime,
-            });
-        Ok(self.cluster.then_some(cluster::Settings {
+        let certificates =
+            self.tls_secret
+                .map(|secret| cluster::certificates::CertificateSettings {
+                    secret,
+                    names: self.tls_name,
+                    authority_lifetime: self.ca_lifetime,
+                    leaf_lifetime: self.certificate_lifetime,
+                });
+        Ok(self.cluster.then_some(cluster::ClusterSettings {
             lease: self.lease,
             webhook_configuration: self.webhook_configuration,
             certificates,
@@ -162,7 +165,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     } else {
         Address::loopback
     };
-    server::run(server::Settings {
+    server::run(server::ServerSettings {
         listen: args.listen.unwrap_or(address(REVIEW_PORT)),
         admin_listen: args.admin_listen.unwrap_or(address(ADMIN_PORT)),
         tls_dir: args.tls_dir,

@@ -29,7 +29,7 @@ pub fn print(format: Format, objects: &[Json]) -> Result<()> {
     }
 }
 
-/// With no path, standard input.
+/// Reads the paths, or with none standard input.
 pub fn read(paths: &[PathBuf]) -> Result<Vec<SourceText>> {
     if paths.is_empty() {
         ensure!(

@@ -84,7 +84,7 @@ struct Loaded<'a> {
     policies: Vec<Arc<Policy>>,
     /// The file that each policy is in.
     files: HashMap<PolicyKey, String>,
-    /// Of each namespace's policies so far.
+    /// The size of each namespace's policies so far.
     sizes: HashMap<Text, Size>,
 }
 

@@ -47,7 +47,7 @@ pub fn note(text: &str) {
     tell(&format!("fitout: {}\n", printable(text)));
 }
 
-/// Such as `1 workload` or `2 workloads`.
+/// A count with its noun, such as `1 workload` or `2 workloads`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
@@ -83,7 +83,7 @@ impl Painter {
     }
 }
 
-/// Such as `Deployment shop/web`.
+/// A workload's title, such as `Deployment shop/web`.
 pub fn title(kind: Kind, namespace: &str, name: &str) -> String {
     format!("{kind} {namespace}/{name}")
 }

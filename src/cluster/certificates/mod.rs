@@ -25,8 +25,8 @@ use super::tasks::{Backoff, call, written};
 use super::{Cluster, MANAGER};
 use rotation::Material;
 
-pub struct Settings {
-    /// In our own namespace.
+pub struct CertificateSettings {
+    /// The name of the Secret, in our own namespace.
     pub secret: String,
     /// The DNS names and IP addresses that the API server calls us by.
     pub names: Vec<String>,
@@ -79,7 +79,7 @@ struct Copies {
 
 struct Keeper<'a> {
     cluster: &'a Cluster,
-    settings: &'a Settings,
+    settings: &'a CertificateSettings,
     copies: &'a Copies,
     present: Present,
     /// The last that had a leaf.

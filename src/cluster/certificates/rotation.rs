@@ -10,7 +10,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use k8s_openapi::ByteString;
 
-use super::Settings;
+use super::CertificateSettings;
 use crate::cluster::issuing::{Certificate, Pair};
 
 /// The usable part of the Secret.
@@ -23,7 +23,7 @@ pub struct Material {
     pub leaf: Option<Pair>,
 }
 
-impl Settings {
+impl CertificateSettings {
     /// How long every API server is given to load a new bundle.
     pub(super) fn settling(&self) -> Duration {
         (self.authority_lifetime.min(self.leaf_lifetime) / 10).min(Duration::from_secs(30))
@@ -85,7 +85,7 @@ impl Material {
         &self,
         serving: &Material,
         published: Duration,
-        settings: &Settings,
+        settings: &CertificateSettings,
         now: Timestamp,
     ) -> Result<Material> {
         let mut next = self.clone();
@@ -143,8 +143,8 @@ mod tests {
 
     const START: Timestamp = Timestamp::constant(1_800_000_000, 0);
 
-    fn settings() -> Settings {
-        Settings {
+    fn settings() -> CertificateSettings {
+        CertificateSettings {
             secret: String::new(),
 
             names: vec!["fitout.fitout.svc".into(), "127.0.0.1".into()],

@@ -6,7 +6,7 @@ use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 
-use super::objects::{Identity, is_ours};
+use super::objects::{ObjectId, is_ours};
 use super::pass::Pass;
 use crate::blueprints::companion;
 use crate::builders::certificates::Keys;
@@ -18,7 +18,7 @@ use crate::object;
 const LIFETIME: Duration = Duration::from_hours(365 * 24);
 const AUTHORITY_LIFETIME: Duration = Duration::from_hours(10 * 365 * 24);
 
-fn secret_identity(name: &str) -> Identity {
+fn secret_identity(name: &str) -> ObjectId {
     ("Secret".into(), name.into())
 }
 

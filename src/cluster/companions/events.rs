@@ -7,7 +7,7 @@ use k8s_openapi::api::core::v1::ObjectReference;
 use kube::runtime::events::{Event, EventType, Recorder};
 use tracing::{info, warn};
 
-use super::objects::Identity;
+use super::objects::ObjectId;
 use crate::cluster::tasks::record_event;
 use crate::cluster::{Cluster, MANAGER};
 use crate::model::Origin;
@@ -16,7 +16,7 @@ use crate::model::Origin;
 pub struct Happening {
     /// `None` if the policy is gone.
     pub policy: Option<Origin>,
-    pub companion: Identity,
+    pub companion: ObjectId,
     pub reason: &'static str,
     /// What follows the companion's kind and name.
     pub note: String,

@@ -24,7 +24,7 @@ const KEPT_IN_STEP: [&str; 3] = ["Service", "ConfigMap", "Secret"];
 const SUMMARY_BYTES: usize = 2 << 10;
 
 /// A kind and a name.
-pub type Identity = (String, String);
+pub type ObjectId = (String, String);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Written {
@@ -39,10 +39,10 @@ pub struct Objects<'a> {
     pub client: &'a Client,
     pub namespace: &'a str,
     /// The objects as they were last read or written.
-    known: BTreeMap<Identity, Json>,
+    known: BTreeMap<ObjectId, Json>,
 }
 
-pub fn identity(object: &Json) -> Identity {
+pub fn identity(object: &Json) -> ObjectId {
     (
         object.get("kind").text().into(),
         object.get("metadata").name().into(),
@@ -109,7 +109,7 @@ impl<'a> Objects<'a> {
 
     async fn patch(
         &self,
-        (kind, name): &Identity,
+        (kind, name): &ObjectId,
         params: &PatchParams,
         patch: &Patch<Json>,
     ) -> Result<Json> {
@@ -146,7 +146,7 @@ impl<'a> Objects<'a> {
         self.known.clear();
     }
 
-    pub async fn get(&mut self, identity: &Identity) -> Result<Option<Json>> {
+    pub async fn get(&mut self, identity: &ObjectId) -> Result<Option<Json>> {
         if !self.known.contains_key(identity) {
             let Some(found) = self
                 .query(&identity.0)

@@ -7,7 +7,7 @@ use anyhow::Result;
 use tracing::warn;
 
 use super::events::{Events, Happening};
-use super::objects::{Identity, Objects, Written, identity, policy_of};
+use super::objects::{ObjectId, Objects, Written, identity, policy_of};
 use super::usage::Usage;
 use crate::blueprints::companion::Companion;
 use crate::cluster::Cluster;
@@ -85,7 +85,7 @@ impl Pass<'_> {
             usage.relies_on(object) || frozen.iter().any(|name| name == policy_of(object))
         };
 
-        let mut wanted: BTreeMap<Identity, Vec<(&Policy, Companion)>> = BTreeMap::new();
+        let mut wanted: BTreeMap<ObjectId, Vec<(&Policy, Companion)>> = BTreeMap::new();
         for policy in active {
             for companion in policy
                 .blueprint
@@ -137,7 +137,7 @@ impl Pass<'_> {
     /// `existing` is the name of the former, and whether something holds the companion in place.
     async fn settle(
         &mut self,
-        identity: &Identity,
+        identity: &ObjectId,
         claimants: &[(&Policy, Companion)],
         existing: Option<(&str, bool)>,
     ) {
@@ -218,7 +218,7 @@ impl Pass<'_> {
     fn report(
         &mut self,
         policy: Option<&Origin>,
-        companion: &Identity,
+        companion: &ObjectId,
         reason: &'static str,
         note: String,
     ) {
@@ -234,7 +234,7 @@ impl Pass<'_> {
     pub fn problem(
         &mut self,
         policy: Option<&Origin>,
-        companion: &Identity,
+        companion: &ObjectId,
         reason: &'static str,
         note: String,
     ) {
@@ -248,7 +248,7 @@ impl Pass<'_> {
         });
     }
 
-    pub fn foreign(&mut self, policy: &Origin, companion: &Identity) {
+    pub fn foreign(&mut self, policy: &Origin, companion: &ObjectId) {
         self.problem(
             Some(policy),
             companion,
@@ -257,7 +257,7 @@ impl Pass<'_> {
         );
     }
 
-    fn failed(&mut self, policy: Option<&Origin>, companion: &Identity, error: &anyhow::Error) {
+    fn failed(&mut self, policy: Option<&Origin>, companion: &ObjectId, error: &anyhow::Error) {
         // Somebody wrote it since we read it.
         if error.downcast_ref().and_then(code) == Some(409) {
             self.again = Duration::ZERO;

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
-use super::objects::{Identity, Objects, identity, policy_of};
+use super::objects::{ObjectId, Objects, identity, policy_of};
 use crate::cluster::resources::{pod_metadata, with_references};
 use crate::cluster::{Pager, Query};
 use crate::engine::record::Record;
@@ -20,7 +20,7 @@ pub struct Usage {
     /// The names of those whose pods may still run an earlier template.
     rolling: HashSet<Text>,
     /// The companions that a workload refers to, or is served by.
-    relied_on: HashSet<Identity>,
+    relied_on: HashSet<ObjectId>,
     /// A workload could not be read, and may rely on anything.
     is_partial: bool,
 }
@@ -67,19 +67,22 @@ impl Usage {
         Ok(usage)
     }
 
-    fn add_references(&mut self, template: &Json, unused: &mut HashMap<Identity, &Json>) {
+    fn add_references(&mut self, template: &Json, unused: &mut HashMap<ObjectId, &Json>) {
         for reference in references::of(template.get("spec")) {
-            self.rely_on((reference.kind.name().into(), reference.name.into()), unused);
+            self.rely_on(
+                (reference.kind.name().into(), reference.name.into()),
+                unused,
+            );
         }
     }
 
-    fn rely_on(&mut self, identity: Identity, unused: &mut HashMap<Identity, &Json>) {
+    fn rely_on(&mut self, identity: ObjectId, unused: &mut HashMap<ObjectId, &Json>) {
         if unused.remove(&identity).is_some() {
             self.relied_on.insert(identity);
         }
     }
 
-    fn add(&mut self, workload: &Json, unused: &mut HashMap<Identity, &Json>) {
+    fn add(&mut self, workload: &Json, unused: &mut HashMap<ObjectId, &Json>) {
         let (template, status) = (workload.at(&["spec", "template"]), workload.get("status"));
         let blueprint = Record::read(template).and_then(|record| record.ok()?.blueprint);
         if let Some(id) = blueprint.filter(|id| is_dns_subdomain(id.name())) {

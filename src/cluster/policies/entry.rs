@@ -20,14 +20,14 @@ pub struct Entry {
     pub uid: Option<String>,
     pub generation: Option<i64>,
     created: Option<Timestamp>,
-    /// Of the metadata without the resource version, so that a write to the status is no change.
+    /// A digest of the metadata without the resource version, so that a write to the status is no change.
     fingerprint: u64,
     pub status: Arc<Status>,
-    pub content: Content,
+    pub content: EntryContent,
 }
 
 #[derive(Clone)]
-pub enum Content {
+pub enum EntryContent {
     Held(Vetted),
     /// Its namespace had no room for it, so nothing of its spec is kept.
     Evicted {
@@ -90,42 +90,44 @@ impl Entry {
             created: metadata.creation_timestamp.map(|time| time.0),
             fingerprint,
             status: status.into(),
-            content: Content::Held(vetted),
+            content: EntryContent::Held(vetted),
         }
     }
 
     pub fn vetted(&self) -> Option<&Vetted> {
         match &self.content {
-            Content::Held(vetted) => Some(vetted),
-            Content::Evicted { .. } => None,
+            EntryContent::Held(vetted) => Some(vetted),
+            EntryContent::Evicted { .. } => None,
         }
     }
 
     pub fn vetted_mut(&mut self) -> Option<&mut Vetted> {
         match &mut self.content {
-            Content::Held(vetted) => Some(vetted),
-            Content::Evicted { .. } => None,
+            EntryContent::Held(vetted) => Some(vetted),
+            EntryContent::Evicted { .. } => None,
         }
     }
 
     pub fn stored(&self) -> &Arc<StoredPolicy> {
         match &self.content {
-            Content::Held(Vetted { stored, .. }) | Content::Evicted { stored, .. } => stored,
+            EntryContent::Held(Vetted { stored, .. }) | EntryContent::Evicted { stored, .. } => {
+                stored
+            }
         }
     }
 
     pub fn size(&self) -> Size {
         match &self.content {
-            Content::Held(vetted) => vetted.size(),
-            Content::Evicted { size, .. } => *size,
+            EntryContent::Held(vetted) => vetted.size(),
+            EntryContent::Evicted { size, .. } => *size,
         }
     }
 
     /// Whether it is known what becomes of the stored spec.
     pub fn is_settled(&self) -> bool {
         match &self.content {
-            Content::Held(vetted) => !vetted.is_pending(),
-            Content::Evicted { fits, .. } => !fits,
+            EntryContent::Held(vetted) => !vetted.is_pending(),
+            EntryContent::Evicted { fits, .. } => !fits,
         }
     }
 }
@@ -149,15 +151,15 @@ pub fn make_room(all: &mut Entries, namespace: Option<&str>) {
         let size = entry.size();
         total = total + size;
         match (total.check_namespace(), &mut entry.content) {
-            (Ok(()), Content::Held(_)) => {}
-            (Ok(()), Content::Evicted { fits, .. }) => *fits = true,
-            (Err(fault), Content::Evicted { stored, fits, .. })
+            (Ok(()), EntryContent::Held(_)) => {}
+            (Ok(()), EntryContent::Evicted { fits, .. }) => *fits = true,
+            (Err(fault), EntryContent::Evicted { stored, fits, .. })
                 if stored.fault.as_ref() == Some(&fault) =>
             {
                 *fits = false
             }
             (Err(fault), content) => {
-                *content = Content::Evicted {
+                *content = EntryContent::Evicted {
                     size,
                     stored: StoredPolicy::new(Err(fault), || None).into(),
                     fits: false,

@@ -28,7 +28,7 @@ pub const VERSION: &str = "v1alpha1";
 pub const CLUSTER_PLURAL: &str = "clusterworkloadpolicies";
 pub const NAMESPACED_PLURAL: &str = "workloadpolicies";
 
-/// For the dry run of a policy that a workload names before the cache has it.
+/// The time for the dry run of a policy that a workload names before the cache has it.
 const DRY_RUN_TIME: Duration = Duration::from_secs(1);
 
 #[derive(Default)]

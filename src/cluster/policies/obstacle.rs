@@ -5,7 +5,7 @@
 use std::fmt;
 
 use super::dry_run::Unanswered;
-use super::entry::{Content, Entry};
+use super::entry::{Entry, EntryContent};
 use super::vetted::Check;
 use crate::cluster::Cluster;
 use crate::k8s::Invalid;
@@ -39,9 +39,9 @@ impl Obstacle {
         }
         if let Some(fault) = stored.fault.clone() {
             found.push(match (&entry.content, &stored.good) {
-                (Content::Evicted { .. }, _) => Obstacle::OverLimit(fault),
-                (Content::Held(_), Some(_)) => Obstacle::LastGoodInForce(fault),
-                (Content::Held(_), None) => Obstacle::Invalid(fault),
+                (EntryContent::Evicted { .. }, _) => Obstacle::OverLimit(fault),
+                (EntryContent::Held(_), Some(_)) => Obstacle::LastGoodInForce(fault),
+                (EntryContent::Held(_), None) => Obstacle::Invalid(fault),
             });
         }
         let Some(policy) = &stored.good else {

@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::Policies;
 use super::dry_run::{Unanswered, dry_run};
-use super::entry::{self, Content, Entry};
+use super::entry::{self, Entry, EntryContent};
 use super::object::PolicyObject;
 use super::vetted::{Check, PATIENCE, Vetted};
 use crate::cluster::Cluster;
@@ -17,9 +17,9 @@ use crate::k8s::Invalid;
 use crate::model::PolicyKey;
 use crate::policy::{DryRun, Policy, Size};
 
-/// After a dry run that nobody waits for.
+/// The pause after a dry run that nobody waits for.
 const PAUSE: Duration = Duration::from_millis(200);
-/// After a namespaced policy's first.
+/// The pause after a namespaced policy's first dry run.
 const TENANT_PAUSE: Duration = Duration::from_millis(20);
 const TICK: Duration = Duration::from_secs(1);
 
@@ -119,7 +119,7 @@ async fn serve(cluster: &Cluster, lane: Lane) -> Result<()> {
 
 /// Reads evicted policies again once there is room for them.
 pub async fn readmit(cluster: Arc<Cluster>) -> Result<()> {
-    let fits = |entry: &Entry| matches!(entry.content, Content::Evicted { fits: true, .. });
+    let fits = |entry: &Entry| matches!(entry.content, EntryContent::Evicted { fits: true, .. });
     let mut changes = cluster.stored_policies.all.subscribe();
     loop {
         let keys: Vec<PolicyKey> = {

@@ -2,7 +2,7 @@
 
 use tracing::warn;
 
-use super::query::{Allowance, METADATA, Query, Wanted};
+use super::query::{METADATA, Query, ReadBudget, Wanted};
 use super::scanner::{Capture, Scanner};
 use crate::json::{Json, Text, Unparsable, weight};
 
@@ -68,7 +68,7 @@ impl Piece {
 /// An object whose text is arriving. No tree is made until all is there, so waiting streams hold only text.
 struct Pieces {
     read: Vec<Piece>,
-    allowance: Allowance,
+    allowance: ReadBudget,
     bytes_left: usize,
 }
 

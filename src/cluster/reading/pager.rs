@@ -11,9 +11,9 @@ use crate::cluster::tasks::code;
 use crate::json::Text;
 
 const PAGE: u32 = 100;
-/// As kubectl's.
+/// A page is as large as kubectl's.
 const COMMAND_PAGE: u32 = 500;
-/// For when the API server takes too long over a whole page, as it may if each object is huge.
+/// The page for when the API server takes too long over a whole page, as it may if each object is huge.
 const SHORT_PAGE: u32 = 5;
 const TIMEOUT: Duration = Duration::from_secs(10);
 const TOKEN_BYTES: usize = 16 << 10;

@@ -50,20 +50,20 @@ impl Wanted {
 
 /// How much of one object is kept.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Allowance {
+pub(super) struct ReadBudget {
     pub bytes: usize,
-    /// By [`crate::json::weight`].
+    /// The weight is that of [`crate::json::weight`].
     pub weight: usize,
 }
 
-impl Allowance {
+impl ReadBudget {
     /// This is enough for any workload that the webhook admits.
-    const SERVER: Allowance = Allowance {
+    const SERVER: ReadBudget = ReadBudget {
         bytes: 4 << 20,
         weight: 250_000,
     };
     /// This is more than an API server stores.
-    const COMMAND: Allowance = Allowance {
+    const COMMAND: ReadBudget = ReadBudget {
         bytes: 64 << 20,
         weight: 8_000_000,
     };
@@ -75,7 +75,7 @@ pub struct Query {
     labels: Option<String>,
     fields: Option<String>,
     pub(super) wanted: Wanted,
-    pub(super) allowance: Allowance,
+    pub(super) allowance: ReadBudget,
     pub(super) patience: Option<Duration>,
 }
 
@@ -87,7 +87,7 @@ impl Query {
             labels: None,
             fields: None,
             wanted: Wanted::Members(Vec::new()),
-            allowance: Allowance::SERVER,
+            allowance: ReadBudget::SERVER,
             patience: None,
         };
         query.keep_each(&[METADATA], &ApiObject::IDENTITY)
@@ -134,10 +134,10 @@ impl Query {
         self
     }
 
-    /// For a command, which has memory and time to spare.
+    /// The same query for a command, which has memory and time to spare.
     #[must_use]
     pub fn patient(mut self, timeout: Duration) -> Query {
-        (self.allowance, self.patience) = (Allowance::COMMAND, Some(timeout));
+        (self.allowance, self.patience) = (ReadBudget::COMMAND, Some(timeout));
         self
     }
 
@@ -155,7 +155,7 @@ impl Query {
     }
 
     /// Sends one of [`Query::requests`], and reads the one object of its answer.
-    pub async fn send(&self, client: &Client, request: Built) -> kube::Result<ApiObject> {
+    pub async fn send(&self, client: &Client, request: BuiltRequest) -> kube::Result<ApiObject> {
         let request = request.map_err(kube::Error::BuildRequest)?;
         let timeout = self.patience.unwrap_or(CALL);
         let mut scanner = Scanner::open(client, request, timeout, timeout).await?;
@@ -174,7 +174,7 @@ impl Query {
         matches!(&self.wanted, Wanted::Members(members) if members.len() == 1)
     }
 
-    pub(super) fn list_request(&self, limit: u32, token: &str) -> Built {
+    pub(super) fn list_request(&self, limit: u32, token: &str) -> BuiltRequest {
         let params = ListParams {
             label_selector: self.labels.clone(),
             field_selector: self.fields.clone(),
@@ -189,7 +189,7 @@ impl Query {
         }
     }
 
-    pub(super) fn watch_request(&self, seconds: u32, version: &str) -> Built {
+    pub(super) fn watch_request(&self, seconds: u32, version: &str) -> BuiltRequest {
         let params = WatchParams {
             label_selector: self.labels.clone(),
             field_selector: self.fields.clone(),
@@ -204,4 +204,4 @@ impl Query {
     }
 }
 
-type Built = Result<hyper::Request<Vec<u8>>, kube::core::request::Error>;
+type BuiltRequest = Result<hyper::Request<Vec<u8>>, kube::core::request::Error>;

@@ -153,7 +153,7 @@ impl Restarter<'_> {
         Ok(RETRY)
     }
 
-    /// Those of the first enforced policy that restarts this workload, as at admission.
+    /// The settings of the first enforced policy that restarts this workload, as at admission.
     async fn settings(&self, namespace: &str, workload: &Workload<'_>) -> Result<Option<Restarts>> {
         self.cluster
             .resolve(namespace, |policies, facts| {

@@ -64,7 +64,7 @@ pub fn find(merged: &MergedPod) -> Vec<Clash> {
             .fold(0, |all, field| all | concerns(field)),
         None => ALL,
     };
-    let checks: [(u8, Check); 9] = [
+    let checks: [(u8, ClashCheck); 9] = [
         (OTHER, Search::scheduling),
         (OTHER, Search::pod_fields),
         (OTHER, Search::selector),
@@ -83,7 +83,7 @@ pub fn find(merged: &MergedPod) -> Vec<Clash> {
     search.found
 }
 
-type Check<'a> = fn(&mut Search<'a>);
+type ClashCheck<'a> = fn(&mut Search<'a>);
 
 const NAMES: u8 = 1;
 const MOUNTS: u8 = 2;

@@ -8,15 +8,15 @@ use crate::model::{Action, KeyPath, PolicyId};
 
 /// One of our additions coming, changing or going.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Change {
+pub struct AdditionChange {
     pub action: Action,
     pub path: KeyPath,
     pub policy: PolicyId,
 }
 
 /// The changes from one editable to another, each by its own record. Withdrawals come last.
-pub fn changes(before: &Json, after: &Json) -> Vec<Change> {
-    let change = |action, addition: &Addition| Change {
+pub fn changes(before: &Json, after: &Json) -> Vec<AdditionChange> {
+    let change = |action, addition: &Addition| AdditionChange {
         action,
         path: addition.path.clone(),
         policy: addition.policy.clone(),

@@ -22,7 +22,7 @@ use crate::k8s::pod::{self, ContainerList};
 use crate::k8s::shape::{self, List};
 use crate::model::PolicyId;
 use crate::model::path::{KeyPath, METADATA, TEMPLATE};
-pub use changes::{Change, changes};
+pub use changes::{AdditionChange, changes};
 pub use withdraw::{Claims, NoClaims, Withdrawal};
 
 pub const ANNOTATION: &str = "fitout.dev/applied";
@@ -41,24 +41,24 @@ pub struct Record {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub blueprint: Option<PolicyId>,
     #[serde(rename = "set")]
-    root: Node,
+    root: RecordNode,
     /// What one policy added inside another's container.
     #[serde(rename = "in", default, skip_serializing_if = "Option::is_none")]
-    inner: Option<Node>,
+    inner: Option<RecordNode>,
     /// The ids of ours that the author's own have displaced. They return when the author's go.
     #[serde(default, skip_serializing_if = "HeldIds::is_empty")]
     pub held: HeldIds,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-enum Node {
+enum RecordNode {
     Ours {
         policy: usize,
         digest: u32,
     },
     WasEmpty,
     /// The children are sorted by key.
-    Branch(Vec<(Text, Node)>),
+    Branch(Vec<(Text, RecordNode)>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -77,16 +77,16 @@ pub(super) fn digest(value: &Json) -> u32 {
     value.digest() as u32
 }
 
-impl Node {
-    fn children(&self) -> &[(Text, Node)] {
-        if let Node::Branch(children) = self {
+impl RecordNode {
+    fn children(&self) -> &[(Text, RecordNode)] {
+        if let RecordNode::Branch(children) = self {
             children
         } else {
             &[]
         }
     }
 
-    fn child(&self, key: &str) -> Option<&Node> {
+    fn child(&self, key: &str) -> Option<&RecordNode> {
         let children = self.children();
         children
             .binary_search_by(|(name, _)| name.as_str().cmp(key))
@@ -100,14 +100,14 @@ impl Node {
         as_twin.map_or_else(|| list.key(item), Cow::Owned)
     }
 
-    fn insert(&mut self, path: &[Text], leaf: Node) {
-        let (Node::Branch(children), [key, rest @ ..]) = (self, path) else {
+    fn insert(&mut self, path: &[Text], leaf: RecordNode) {
+        let (RecordNode::Branch(children), [key, rest @ ..]) = (self, path) else {
             return;
         };
         let index = children
             .binary_search_by(|(name, _)| name.cmp(key))
             .unwrap_or_else(|index| {
-                children.insert(index, (key.clone(), Node::Branch(Vec::new())));
+                children.insert(index, (key.clone(), RecordNode::Branch(Vec::new())));
                 index
             });
         if rest.is_empty() {
@@ -124,7 +124,7 @@ impl Node {
         path: &mut KeyPath,
         visit: &mut impl FnMut(&KeyPath, &Json, usize, u32),
     ) {
-        if let Node::Ours { policy, digest } = self {
+        if let RecordNode::Ours { policy, digest } = self {
             return visit(path, node, *policy, *digest);
         }
         let list = path.last().and_then(|field| List::of(field));
@@ -153,7 +153,7 @@ impl Record {
             version: VERSION,
             policies,
             blueprint,
-            root: Node::Branch(Vec::new()),
+            root: RecordNode::Branch(Vec::new()),
             inner: None,
             held: HeldIds::default(),
         }
@@ -163,16 +163,16 @@ impl Record {
         let policy = self.policies.binary_search(policy).unwrap_or_default();
 
         let root = if is_inner {
-            self.inner.get_or_insert(Node::Branch(Vec::new()))
+            self.inner.get_or_insert(RecordNode::Branch(Vec::new()))
         } else {
             &mut self.root
         };
-        root.insert(path, Node::Ours { policy, digest });
+        root.insert(path, RecordNode::Ours { policy, digest });
     }
 
     pub(super) fn mark_was_empty(&mut self, path: &[Text]) {
         self.root
-            .insert(&[path, &[WAS_EMPTY.into()]].concat(), Node::WasEmpty);
+            .insert(&[path, &[WAS_EMPTY.into()]].concat(), RecordNode::WasEmpty);
     }
 
     /// The annotation of a pod template, or null.
@@ -203,8 +203,8 @@ impl Record {
             .iter()
             .try_fold(&self.root, |node, key| node.child(key));
         list.into_iter()
-            .flat_map(Node::children)
-            .filter(|(_, node)| matches!(node, Node::Ours { .. }))
+            .flat_map(RecordNode::children)
+            .filter(|(_, node)| matches!(node, RecordNode::Ours { .. }))
             .map(|(key, _)| key)
     }
 

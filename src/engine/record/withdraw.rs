@@ -12,7 +12,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Node, Record, WAS_EMPTY, digest};
+use super::{Record, RecordNode, WAS_EMPTY, digest};
 use crate::json::{Json, MemberIndex, Text};
 use crate::k8s::api_defaults;
 use crate::k8s::shape::{self, List};
@@ -68,7 +68,7 @@ impl<'a> Withdrawal<'a> {
     }
 
     /// Returns whether the node goes too, as a parent that only our additions had filled.
-    fn branch(&mut self, recorded: &Node, node: &mut Json) -> bool {
+    fn branch(&mut self, recorded: &RecordNode, node: &mut Json) -> bool {
         if node.is_empty() {
             return false;
         }
@@ -90,8 +90,8 @@ impl<'a> Withdrawal<'a> {
         node.is_empty() && recorded.child(WAS_EMPTY).is_none() && !self.path.is_always_stored()
     }
 
-    fn items(&mut self, list: List, recorded: &Node, items: &mut Vec<Json>) {
-        let mut by_key: BTreeMap<Text, (&Node, Vec<usize>)> = BTreeMap::new();
+    fn items(&mut self, list: List, recorded: &RecordNode, items: &mut Vec<Json>) {
+        let mut by_key: BTreeMap<Text, (&RecordNode, Vec<usize>)> = BTreeMap::new();
         for (index, item) in items.iter().enumerate() {
             let key = recorded.key_of(list, item);
             if let Some(child) = recorded.child(&key) {
@@ -108,7 +108,7 @@ impl<'a> Withdrawal<'a> {
                 if self.child(key, child, &mut items[index], &Json::Null) {
                     going.push(index);
                 }
-            } else if let Node::Ours { digest: ours, .. } = child {
+            } else if let RecordNode::Ours { digest: ours, .. } = child {
                 // Several items have this key, so the client told the author's from ours and merged nothing.
                 going.extend(
                     indexes
@@ -126,12 +126,12 @@ impl<'a> Withdrawal<'a> {
         });
     }
 
-    fn child(&mut self, key: Text, recorded: &Node, value: &mut Json, image: &Json) -> bool {
+    fn child(&mut self, key: Text, recorded: &RecordNode, value: &mut Json, image: &Json) -> bool {
         self.path.push(key);
         let goes = match recorded {
-            Node::Ours { digest, .. } => self.leaf(*digest, value, image),
-            Node::Branch(_) => self.branch(recorded, value),
-            Node::WasEmpty => false,
+            RecordNode::Ours { digest, .. } => self.leaf(*digest, value, image),
+            RecordNode::Branch(_) => self.branch(recorded, value),
+            RecordNode::WasEmpty => false,
         };
         self.path.pop();
         goes

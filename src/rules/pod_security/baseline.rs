@@ -1,10 +1,10 @@
 //! The baseline level.
 
-use super::{Check, Findings, Place, Pod};
+use super::{Findings, NamedCheck, Place, Pod};
 use crate::json::Json;
 use crate::k8s::pod::APPARMOR_ANNOTATION;
 
-pub(super) const CHECKS: &[Check] = &[
+pub(super) const CHECKS: &[NamedCheck] = &[
     ("podSecurity.privileged", privileged),
     ("podSecurity.hostNamespaces", host_namespaces),
     ("podSecurity.hostPathVolumes", host_path_volumes),
@@ -35,7 +35,7 @@ const CAPABILITIES: [&str; 13] = [
     "SYS_CHROOT",
 ];
 
-/// With the version from which each is allowed.
+/// The safe sysctls, each with the version from which it is allowed.
 const SYSCTLS: [(&str, u32); 14] = [
     ("kernel.shm_rmid_forced", 0),
     ("net.ipv4.ip_local_port_range", 0),

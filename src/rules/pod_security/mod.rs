@@ -44,7 +44,7 @@ struct Pod<'a> {
     version: u32,
 }
 
-type Check = (&'static str, fn(&Pod, &mut Findings));
+type NamedCheck = (&'static str, fn(&Pod, &mut Findings));
 
 pub(super) fn compile(settings: Option<&PodSecurity>) -> Result<Vec<Rule>, Invalid> {
     let version = match settings.and_then(|settings| settings.version.as_deref()) {
@@ -98,7 +98,7 @@ pub fn check_enforced_level(
     /// The cluster's own version is not known, and later ones allow more.
     const LATEST: u32 = 34;
     let (level, version) = constraints.pod_security();
-    let levels: &[&[Check]] = match level {
+    let levels: &[&[NamedCheck]] = match level {
         "baseline" => &[baseline::CHECKS],
         "restricted" => &[baseline::CHECKS, restricted::CHECKS],
         _ => return,

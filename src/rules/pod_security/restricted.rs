@@ -1,8 +1,8 @@
 //! What the restricted level demands beyond baseline.
 
-use super::{Check, Findings, Pod, baseline};
+use super::{Findings, NamedCheck, Pod, baseline};
 
-pub(super) const CHECKS: &[Check] = &[
+pub(super) const CHECKS: &[NamedCheck] = &[
     ("podSecurity.runAsNonRoot", run_as_non_root),
     ("podSecurity.runAsUser", run_as_user),
     ("podSecurity.allowPrivilegeEscalation", privilege_escalation),

@@ -9,34 +9,39 @@ use jiff::Timestamp;
 use tracing::Event;
 use tracing::field::{Field, Visit};
 
-use super::Format;
+use super::LogFormat;
 use crate::json::printable;
 
 struct Line {
-    format: Format,
+    format: LogFormat,
     text: String,
 }
 
-pub fn of(event: &Event, format: Format) -> String {
+pub fn of(event: &Event, format: LogFormat) -> String {
     let (now, level) = (Timestamp::now(), event.metadata().level().as_str());
     let mut line = Line {
         format,
         text: String::with_capacity(320),
     };
     let _infallible = match format {
-        Format::Text => write!(line.text, "{now:.6} {level:>5}"),
-        Format::Json => write!(line.text, r#"{{"timestamp":"{now:.6}","level":"{level}""#),
+        LogFormat::Text => write!(line.text, "{now:.6} {level:>5}"),
+        LogFormat::Json => write!(line.text, r#"{{"timestamp":"{now:.6}","level":"{level}""#),
     };
     event.record(&mut line);
-    line.text + if format == Format::Json { "}\n" } else { "\n" }
+    line.text
+        + if format == LogFormat::Json {
+            "}\n"
+        } else {
+            "\n"
+        }
 }
 
 impl Line {
     fn start(&mut self, field: &Field) {
         match (self.format, field.name()) {
-            (Format::Text, "message") => self.text.push(' '),
-            (Format::Text, name) => self.text.extend([" ", name, "="]),
-            (Format::Json, name) => self.text.extend([",\"", name, "\":"]),
+            (LogFormat::Text, "message") => self.text.push(' '),
+            (LogFormat::Text, name) => self.text.extend([" ", name, "="]),
+            (LogFormat::Json, name) => self.text.extend([",\"", name, "\":"]),
         }
     }
 
@@ -54,16 +59,16 @@ impl Visit for Line {
                 self.start(field);
                 self.text.extend(["\"", value, "\""]);
             }
-            Format::Text => self.push_bare(field, format_args!("{value:?}")),
-            Format::Json => self.push_bare(field, serde_json::Value::from(value)),
+            LogFormat::Text => self.push_bare(field, format_args!("{value:?}")),
+            LogFormat::Json => self.push_bare(field, serde_json::Value::from(value)),
         }
     }
 
     fn record_debug(&mut self, field: &Field, value: &dyn fmt::Debug) {
         let text = format!("{value:?}");
         match self.format {
-            Format::Text => self.push_bare(field, printable(&text)),
-            Format::Json => self.record_str(field, &text),
+            LogFormat::Text => self.push_bare(field, printable(&text)),
+            LogFormat::Json => self.record_str(field, &text),
         }
     }
 

@@ -17,7 +17,7 @@ const BATCH: Duration = Duration::from_millis(10);
 const LAST_WRITE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Format {
+pub enum LogFormat {
     Text,
     Json,
 }
@@ -44,9 +44,9 @@ pub(super) fn dropped() -> u64 {
     pending().dropped
 }
 
-struct Queue(Format);
+struct LogQueue(LogFormat);
 
-impl<S: Subscriber> Layer<S> for Queue {
+impl<S: Subscriber> Layer<S> for LogQueue {
     fn on_event(&self, event: &Event, _: Context<S>) {
         let line = line::of(event, self.0);
         let mut pending = pending();
@@ -89,13 +89,13 @@ impl Drop for Flush {
     }
 }
 
-pub fn start(format: Format, level: Level) -> io::Result<Flush> {
+pub fn start(format: LogFormat, level: Level) -> io::Result<Flush> {
     std::thread::Builder::new()
         .name("log".into())
         .spawn(write_batches)?;
     // Our own lines only: libraries log the bodies that they cannot decode, and those may be Secrets.
     tracing_subscriber::registry()
-        .with(Queue(format))
+        .with(LogQueue(format))
         .with(Targets::new().with_target("fitout", level))
         .init();
     // Not the panic's message, which may quote the request.

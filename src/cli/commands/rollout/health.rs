@@ -7,7 +7,7 @@ use crate::model::Kind;
 #[derive(Debug, PartialEq)]
 pub enum Health {
     Healthy,
-    /// With what is still missing.
+    /// The text says what is still missing.
     Pending(String),
     Failed(String),
 }

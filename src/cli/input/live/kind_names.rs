@@ -25,7 +25,7 @@ fn is_called(kind: Kind, resource: &str) -> bool {
 }
 
 impl KindName {
-    /// Such as `deploy`, `deployments.v1.apps` or `rollouts.argoproj.io`.
+    /// Reads a kind such as `deploy`, `deployments.v1.apps` or `rollouts.argoproj.io`.
     pub fn parse(word: &str) -> Option<KindName> {
         let word = word.to_ascii_lowercase();
         let (resource, group) = word

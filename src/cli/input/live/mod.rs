@@ -205,7 +205,7 @@ async fn configure(flags: &Flags) -> Result<Config> {
     })
 }
 
-/// Only the first line: a YAML error goes on to quote the kubeconfig, credentials and all.
+/// Keeps only the first line: a YAML error goes on to quote the kubeconfig, credentials and all.
 fn briefly(error: impl fmt::Display) -> anyhow::Error {
     anyhow!(
         "cannot use the kubeconfig: {}",

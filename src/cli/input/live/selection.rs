@@ -32,7 +32,7 @@ const ALWAYS_LISTED: [Kind; 5] = [
 ];
 
 impl Selection {
-    /// From nothing, `KIND[,KIND]...`, `KIND NAME...` or `KIND/NAME...`.
+    /// Reads nothing, `KIND[,KIND]...`, `KIND NAME...` or `KIND/NAME...`.
     pub fn parse(words: &[String], flags: &Flags) -> Result<Selection> {
         let Some((first, rest)) = words.split_first() else {
             return Ok(Selection::Every);
@@ -75,7 +75,7 @@ impl Selection {
     }
 }
 
-/// For the commands that take workloads in a cluster or in files.
+/// The arguments of the commands that take workloads in a cluster or in files.
 #[derive(clap::Args)]
 pub struct Targets {
     /// KIND/NAME..., KIND [NAME]..., or manifest files, folders and - [default: every workload in the namespace]
