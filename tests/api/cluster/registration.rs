@@ -37,11 +37,12 @@ fn routed_chart(address: std::net::SocketAddr, edit: impl Fn(String) -> String) 
         "",
     )
     .ok();
-    let webhooks = std::fs::read_to_string(copy.path().join("templates/webhooks.yaml")).unwrap();
+    let webhooks = std::fs::read_to_string(copy.path().join("templates/webhooks.yaml"))
+        .expect("the chart has webhooks");
     let service = webhooks
         .lines()
         .find(|line| line.starts_with("  service:"))
-        .unwrap();
+        .expect("they name a Service");
     let url = format!("  url: https://{address}/{{{{ index . 1 }}}}");
     copy.write(
         "templates/webhooks.yaml",

@@ -18,7 +18,7 @@ fn controller(owner: &Value) -> Value {
 fn with_own_shipper(mut workload: Value) -> Value {
     let containers = &mut workload["spec"]["template"]["spec"]["containers"];
     let own = json!({"name": "shipper", "image": ALLOWED});
-    containers.as_array_mut().unwrap().push(own);
+    containers.as_array_mut().expect("a list").push(own);
     workload
 }
 

@@ -21,10 +21,11 @@ fn pod(spec: &str) -> Json {
 
 fn broken(policies: &PolicySet, object: &Json, old: Option<&Json>) -> Vec<String> {
     let body = body(object, old).to_string();
-    let Subject::Workload(request) = Review::parse(body.as_bytes()).unwrap().subject else {
+    let Subject::Workload(request) = Review::parse(body.as_bytes()).expect("a review").subject
+    else {
         panic!("not a workload")
     };
-    let verdict = decide(Phase::Validate, &request, policies, &OFFLINE).unwrap();
+    let verdict = decide(Phase::Validate, &request, policies, &OFFLINE).expect("no fact is needed");
     let named =
         |violation: &fitout::model::Violation| format!("{} {}", violation.rule, violation.field);
     verdict.violations.iter().map(named).collect()

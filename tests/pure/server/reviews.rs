@@ -22,7 +22,9 @@ fn denial(server: &Fitout, path: &str, review: &Value) -> String {
 #[test]
 fn the_built_in_policy_patches_dry_and_real_requests_alike_and_never_on_validate() {
     let server = serve(&[]);
-    assert!(ordinary_patch(&server).contains(r#""runAsUser":1000"#));
+    let patch = ordinary_patch(&server);
+    assert!(patch.contains(r#""allowPrivilegeEscalation":false"#));
+    assert!(!patch.contains("runAsUser"), "{patch}");
     let mut request = ordinary_review();
     let real = server.webhook.post("/mutate?timeout=5s", &request);
     assert_eq!(real.headers["content-type"], "application/json");
