@@ -41,7 +41,7 @@ pub fn prepare_containers(setting: &str, containers: &[Json]) -> Result<Vec<Json
     Ok(prepared)
 }
 
-fn is_native(container: &Json) -> bool {
+pub fn is_native(container: &Json) -> bool {
     container.get("restartPolicy").text() == "Always"
 }
 

@@ -7,7 +7,7 @@ mod stand_ins;
 
 use super::spec::{Defaults, Spec};
 use super::{Policy, soundness, without_nulls};
-use crate::builders::sidecars::Injected;
+use crate::builders::sidecars::{Injected, is_native};
 use crate::builders::template;
 use crate::json::{FieldPath, Json, Segment};
 use crate::k8s::complaint::Complaint;
@@ -26,10 +26,9 @@ pub struct Trial {
 }
 
 enum Source {
-    /// The containers are the sidecars, then one for each of `defaults.containers`, then stand-ins.
-    Defaults {
-        sidecars: usize,
-    },
+    /// The containers are the plain sidecars, then one for each of `defaults.containers`, then stand-ins.
+    /// The init containers are the native sidecars, then `defaults.initContainers`.
+    Defaults,
     Blueprint,
 }
 
@@ -38,10 +37,7 @@ impl Policy {
     pub fn trials(&self) -> Result<Vec<Trial>, Invalid> {
         let document = self.document();
         let Spec { defaults, .. } = fragment::decode(document.get("spec"))?;
-        let of_defaults = template_of(&defaults)?.map(|template| {
-            let sidecars = defaults.sidecars.len();
-            (template, Source::Defaults { sidecars })
-        });
+        let of_defaults = template_of(&defaults)?.map(|template| (template, Source::Defaults));
         let parts = self.blueprint.iter().flat_map(|built| built.templates());
         let trial = |(mut whole, source): (Json, Source)| {
             stand_ins::complete(&mut whole);
@@ -101,7 +97,9 @@ fn template_of(defaults: &Defaults) -> Result<Option<Json>, Invalid> {
         &defaults.init_containers,
         &defaults.volumes,
     )?;
-    let mut containers = injected.sidecars;
+    let (mut init_containers, mut containers): (Vec<_>, Vec<_>) =
+        injected.sidecars.into_iter().partition(is_native);
+    init_containers.extend(injected.init_containers);
     for entry in &defaults.containers {
         containers.push(entry.prepare()?);
     }
@@ -110,7 +108,7 @@ fn template_of(defaults: &Defaults) -> Result<Option<Json>, Invalid> {
     }
     let pod = template.entry("spec");
     pod.set("containers", containers);
-    pod.set("initContainers", injected.init_containers);
+    pod.set("initContainers", init_containers);
     pod.set("volumes", injected.volumes);
     Ok(Some(template))
 }
@@ -122,9 +120,7 @@ impl Trial {
         let message = complaint.without_values(place.find(&self.template));
         let message = format!("the API server refuses it: {message}");
         Some(match self.source {
-            Source::Defaults { sidecars } => {
-                Invalid::new(self.setting_of_defaults(&place, sidecars), message)
-            }
+            Source::Defaults => Invalid::new(self.setting_of_defaults(&place), message),
             Source::Blueprint => blueprint::fault(&self.document, &self.template, &place, message),
         })
     }
@@ -133,31 +129,43 @@ impl Trial {
     pub fn dropped(&self, stored: &Json) -> Vec<FieldPath> {
         let places = dropped::places(&self.template, stored);
         match self.source {
-            Source::Defaults { sidecars } => places
+            Source::Defaults => places
                 .iter()
-                .map(|place| self.setting_of_defaults(place, sidecars))
+                .map(|place| self.setting_of_defaults(place))
                 .filter(|setting| setting.find(&self.document).is_set())
                 .collect(),
             Source::Blueprint => blueprint::settings(&self.document, &self.template, &places),
         }
     }
 
-    fn setting_of_defaults(&self, place: &FieldPath, sidecars: usize) -> FieldPath {
+    fn setting_of_defaults(&self, place: &FieldPath) -> FieldPath {
         let (defaults, place) = (FieldPath::from("spec.defaults"), self.in_whole(place));
         let Some(in_pod) = place.below("spec") else {
             return defaults.join("template").join(place);
         };
         let fills = self.document.at(&["spec", "defaults", "containers"]);
+        let sidecars = self.document.at(&["spec", "defaults", "sidecars"]).items();
+        let (native, plain): (Vec<_>, Vec<_>) =
+            (0..sidecars.len()).partition(|index| is_native(&sidecars[*index]));
         match in_pod.segments() {
             [list, Segment::Item { index, .. }, rest @ ..] if list.name() == Some("containers") => {
                 let rest = FieldPath::from_iter(rest.iter().cloned());
-                match index.checked_sub(sidecars) {
-                    None => defaults.join("sidecars").join(*index).join(rest),
+                match index.checked_sub(plain.len()) {
+                    None => defaults.join("sidecars").join(plain[*index]).join(rest),
                     Some(fill) if fill < fills.items().len() => {
                         defaults.join(format!("containers[{fill}].fill")).join(rest)
                     }
                     Some(_) if rest.below("env").is_some() => defaults.join("featureGates.env"),
                     Some(_) => defaults.join("template"),
+                }
+            }
+            [list, Segment::Item { index, .. }, rest @ ..]
+                if list.name() == Some("initContainers") =>
+            {
+                let rest = FieldPath::from_iter(rest.iter().cloned());
+                match index.checked_sub(native.len()) {
+                    None => defaults.join("sidecars").join(native[*index]).join(rest),
+                    Some(init) => defaults.join("initContainers").join(init).join(rest),
                 }
             }
             [list, ..] if matches!(list.name(), Some("initContainers" | "volumes")) => {

@@ -88,10 +88,19 @@ fn what_the_api_server_refuses_is_refused_at_apply_with_the_policys_own_field_an
     let plane = &install.plane;
     let header = "{httpGet: {port: 80, httpHeaders: [{name: 'hunter2 x', value: v}]}}";
     let side = "{name: a, image: 'a:1'}";
+    let native = "name: m, image: 'm:1', restartPolicy: Always";
     for (spec, field) in [
         (UNSOUND.into(), UNSOUND_FIELD),
         (
             format!("{{defaults: {{sidecars: [{side}, {{name: b, image: 'b:1', startupProbe: {header}}}]}}}}"),
+            "spec.defaults.sidecars[1].startupProbe.httpGet.httpHeaders",
+        ),
+        (
+            format!("{{defaults: {{sidecars: [{side}, {{{native}, startupProbe: {header}}}]}}}}"),
+            "spec.defaults.sidecars[1].startupProbe.httpGet.httpHeaders",
+        ),
+        (
+            format!("{{defaults: {{sidecars: [{{{native}}}, {{name: b, image: 'b:1', startupProbe: {header}}}]}}}}"),
             "spec.defaults.sidecars[1].startupProbe.httpGet.httpHeaders",
         ),
         (
@@ -125,6 +134,7 @@ fn what_the_api_server_refuses_is_refused_at_apply_with_the_policys_own_field_an
 
     // Each of these needs something that only a workload has.
     for defaults in [
+        "sidecars: [{name: m, image: 'm:1', restartPolicy: Always, readinessProbe: {tcpSocket: {port: 1}}}]",
         "containers: [{fill: {volumeMounts: [{name: data, mountPath: /d}], volumeDevices: [{name: disk, devicePath: /dev/x}]}}]",
         "containers: [{fill: {lifecycle: {preStop: {sleep: {seconds: 90}}}, resources: {requests: {example.com/gpu: 1}}}}]",
         "containers: [{names: [a], fill: {ports: [{containerPort: 1, hostPort: 1}]}}, {names: [b], fill: {ports: [{containerPort: 1, hostPort: 1}]}}]",
