@@ -72,7 +72,13 @@ pub(super) fn keep_apart(draft: &mut Draft) {
         return;
     }
     let by_node = constraint(draft.workload(), HOSTNAME, 1);
+    // An anti-affinity counts the pods of the last revision too, so where it is not needed it only does harm.
+    let may_be_lacking = |constraint: &Json| {
+        let key = constraint.get("topologyKey").text();
+        key != HOSTNAME && (!names::is_label_key(key) || !draft.facts().every_node_has(key))
+    };
     if constraints.contains(&by_node)
+        && constraints.iter().any(may_be_lacking)
         && !draft.authors_pod().get(FIELD).items().contains(&by_node)
         && draft.resume_filler_of(FIELD)
     {

@@ -97,9 +97,9 @@ impl Fetch for LiveFacts<'_> {
             (Need::Referent(referent, name), _) => Fact::Lookup(
                 neighbours::read_referent(&cluster.client, namespace, *referent, name).await?,
             ),
-            (Need::NodeWithLabel(label), _) => {
-                let answer = neighbours::read_node_with(&cluster.client, label).await?;
-                cluster.neighbours.remember_node_with(label, &answer);
+            (Need::Node(selector), _) => {
+                let answer = neighbours::read_node_with(&cluster.client, selector).await?;
+                cluster.neighbours.remember_node_with(selector, &answer);
                 Fact::Lookup(answer)
             }
             (Need::Policy(name), _) if is_name(name) => {
@@ -149,9 +149,11 @@ impl FactSource for LiveFacts<'_> {
                     .constraints(namespace, self.cluster.namespaces.get(namespace)?)?;
                 Some(Fact::Constraints(constraints.into()))
             }
-            Need::NodeWithLabel(label) => {
-                self.cluster.neighbours.node_with(label).map(Fact::Lookup)
-            }
+            Need::Node(selector) => self
+                .cluster
+                .neighbours
+                .node_with(selector)
+                .map(Fact::Lookup),
             Need::Policy(_) | Need::Referent(..) => None,
             Need::Secret(_) if self.cluster.keeps_companions_in(namespace) => None,
             Need::Content(_) if self.surroundings.tracks_content => None,

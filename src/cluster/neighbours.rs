@@ -55,16 +55,16 @@ impl NeighbourCache {
         Some(constraints)
     }
 
-    pub fn node_with(&self, label: &str) -> Option<Lookup> {
+    pub fn node_with(&self, selector: &str) -> Option<Lookup> {
         let known = self.node_labels.borrow();
-        let (read, answer) = known.get(label)?;
+        let (read, answer) = known.get(selector)?;
         (read.elapsed() < NODES_CURRENT_FOR).then(|| answer.clone())
     }
 
-    pub fn remember_node_with(&self, label: &Text, answer: &Lookup) {
+    pub fn remember_node_with(&self, selector: &Text, answer: &Lookup) {
         self.node_labels.send_modify(|known| {
             known.retain(|_, (read, _)| read.elapsed() < NODES_CURRENT_FOR);
-            known.insert(label.clone(), (Instant::now(), answer.clone()));
+            known.insert(selector.clone(), (Instant::now(), answer.clone()));
         });
     }
 }
@@ -170,7 +170,7 @@ pub async fn read_referent(
     })
 }
 
-pub async fn read_node_with(client: &Client, label: &str) -> Result<Lookup> {
+pub async fn read_node_with(client: &Client, selector: &str) -> Result<Lookup> {
     let first = async |selector| {
         unless_forbidden(
             Pager::new(client, resources::core("Node", None).labelled(selector))
@@ -178,7 +178,7 @@ pub async fn read_node_with(client: &Client, label: &str) -> Result<Lookup> {
                 .await,
         )
     };
-    if let Some(Some(node)) = first(Some(label)).await? {
+    if let Some(Some(node)) = first(Some(selector)).await? {
         return Ok(Lookup::Found(node.json));
     }
     Ok(if first(None).await?.flatten().is_some() {

@@ -30,8 +30,8 @@ pub enum Need {
     Content(Reference),
     Constraints,
     Referent(Referent, Text),
-    /// A node that has a label of this key.
-    NodeWithLabel(Text),
+    /// A node that this label selector selects.
+    Node(Text),
     ImageUser(ImageRef),
     /// Whether one of these public keys, in PEM, has signed the image.
     Signature(ImageRef, Vec<Text>),
@@ -97,7 +97,7 @@ impl Need {
             Need::Secret(_) => Fact::Secret(Presence::Unknown),
             Need::Content(_) => Fact::Content(None),
             Need::Constraints => Fact::Constraints(Arc::default()),
-            Need::Referent(..) | Need::NodeWithLabel(_) => Fact::Lookup(Lookup::Unknown),
+            Need::Referent(..) | Need::Node(_) => Fact::Lookup(Lookup::Unknown),
             Need::ImageUser(_) => Fact::ImageUser(ImageUser::Unknown(NoAnswer::NotAsked)),
             Need::Signature(..) => Fact::Signature(Signature::Unknown(NoAnswer::NotAsked)),
         }
@@ -208,7 +208,12 @@ impl<'a> Facts<'a> {
 
     /// Whether the cluster has nodes, and none of them has this label.
     pub fn no_node_has(&self, label: &str) -> bool {
-        self.look_up(Need::NodeWithLabel(label.into())) == Lookup::Missing
+        self.look_up(Need::Node(label.into())) == Lookup::Missing
+    }
+
+    /// Whether the cluster has nodes, and all of them have this label.
+    pub fn every_node_has(&self, label: &str) -> bool {
+        self.look_up(Need::Node(format!("!{label}").into())) == Lookup::Missing
     }
 
     fn look_up(&self, need: Need) -> Lookup {
@@ -249,7 +254,7 @@ impl fmt::Display for Need {
                 formatter.write_str("the namespace's LimitRanges and ResourceQuotas")
             }
             Need::Referent(referent, name) => write!(formatter, "{} {name}", referent.kind()),
-            Need::NodeWithLabel(_) => formatter.write_str("the nodes"),
+            Need::Node(_) => formatter.write_str("the nodes"),
             Need::Policy(name) => write!(formatter, "policy {name}"),
             Need::Secret(name) => write!(formatter, "Secret {name}"),
             Need::Content(reference) => {

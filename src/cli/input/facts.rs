@@ -119,7 +119,7 @@ impl FactSource for CommandFacts {
                     .for_each(|document| constraints.add(document));
                 Some(Fact::Constraints(constraints.into()))
             }
-            Need::Constraints | Need::Referent(..) | Need::NodeWithLabel(_) => {
+            Need::Constraints | Need::Referent(..) | Need::Node(_) => {
                 let learnt = self.learnt().get(&key(namespace, need)).cloned();
                 learnt.or_else(|| self.client.is_none().then(|| need.unasked(namespace)))
             }
@@ -146,8 +146,8 @@ impl Fetch for CommandFacts {
             (Need::Referent(referent, name), Some(client)) => {
                 Fact::Lookup(neighbours::read_referent(client, namespace, *referent, name).await?)
             }
-            (Need::NodeWithLabel(label), Some(client)) => {
-                Fact::Lookup(neighbours::read_node_with(client, label).await?)
+            (Need::Node(selector), Some(client)) => {
+                Fact::Lookup(neighbours::read_node_with(client, selector).await?)
             }
             _ => need.unasked(namespace),
         };
@@ -159,7 +159,7 @@ impl Fetch for CommandFacts {
 fn key(namespace: &str, need: &Need) -> (Text, Need) {
     let is_cluster_wide = match need {
         Need::Referent(referent, _) => !referent.is_namespaced(),
-        _ => matches!(need, Need::NodeWithLabel(_)),
+        _ => matches!(need, Need::Node(_)),
     };
     (
         if is_cluster_wide {

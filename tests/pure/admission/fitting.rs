@@ -346,10 +346,7 @@ fn spreading_takes_nothing_from_what_the_scheduler_does_alone() {
         keys(&create(&defaults("{spread: [zone]}"), &plain())),
         yaml("[zone, kubernetes.io/hostname]")
     );
-    let no_zones = Given::of([(
-        Need::NodeWithLabel("zone".into()),
-        Fact::Lookup(Lookup::Missing),
-    )]);
+    let no_zones = Given::of([(Need::Node("zone".into()), Fact::Lookup(Lookup::Missing))]);
     assert_stands_back(
         "{spread: [zone]}",
         &plain(),
@@ -362,6 +359,9 @@ fn spreading_takes_nothing_from_what_the_scheduler_does_alone() {
         keys(&send(&both, &plain(), None, &no_zones)),
         yaml("[kubernetes.io/hostname]")
     );
+    let all_in_zones = Given::of([(Need::Node("!zone".into()), Fact::Lookup(Lookup::Missing))]);
+    let answer = send(&both, &plain(), None, &all_in_zones);
+    assert!(answer.pod().get("affinity").is_null());
     let object = pod("affinity: {nodeAffinity: {}}");
     let stored = create(&both, &object);
     assert!(stored.pod().at(&["affinity", "podAntiAffinity"]).is_set());
