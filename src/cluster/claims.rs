@@ -33,6 +33,8 @@ const WRITES_A_TURN: usize = 16;
 const RETRY: Duration = Duration::from_secs(5);
 /// Until this age a claim without a note counts as empty, so its use without ids needs a note too.
 const YOUNG: SignedDuration = SignedDuration::from_mins(2);
+/// Beside Deployments and StatefulSets. Most Pods and ReplicaSets are copies, which must not speak for a claim.
+const OTHER_NOTED_KINDS: [Kind; 3] = [Kind::DAEMON_SET, Kind::CRON_JOB, Kind::JOB];
 /// They are equal once every pod is of the present template, and ready.
 const POD_COUNTS: [&str; 3] = ["replicas", "updatedReplicas", "readyReplicas"];
 
@@ -102,6 +104,7 @@ fn kinds_with_ids(policies: &PolicySet) -> BTreeSet<Kind> {
         .flat_map(|policy| policy.matching.kinds());
     giving
         .copied()
+        .filter(|kind| OTHER_NOTED_KINDS.contains(kind))
         .chain([Kind::DEPLOYMENT, Kind::STATEFUL_SET])
         .collect()
 }
