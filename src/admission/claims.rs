@@ -25,7 +25,7 @@ impl Mutation<'_> {
         let Some((old, stored)) = self.request.old.as_ref().zip(self.stored.as_ref()) else {
             // A create that carries a record is a restore, and its data exists already.
             self.incoming.record.as_ref()?;
-            return StorageLock::of(workload, self.incoming.readable_record(), workload);
+            return StorageLock::of_restored(workload, self.incoming.readable_record());
         };
         let mut lock = StorageLock::of(old, stored.readable_record(), workload)?;
         if self.lets_ids_go(old) {

@@ -52,7 +52,7 @@ pub(super) fn is_fixed(request: &Request) -> bool {
     request.old.is_some() && (object.is_being_deleted() || object.kind.has_fixed_template())
 }
 
-/// The pod spec that the enforced policies would give a workload with no controller, and none of their containers.
+/// The editable that the enforced policies would give a workload with no controller, and none of their containers.
 pub(super) fn build_anew(workload: &Workload, policies: &PolicySet, facts: &Facts) -> Json {
     let mut parts = SplitWorkload::stored(workload);
     let uncontrolled = Candidate::new(workload, &parts.author).uncontrolled();
@@ -64,8 +64,7 @@ pub(super) fn build_anew(workload: &Workload, policies: &PolicySet, facts: &Fact
     let Some(mutation) = Mutation::new(&request, &manifest, policies, facts) else {
         return Json::Null;
     };
-    let built = mutation.build(&mut Verdict::default());
-    built.editable.at(&[TEMPLATE, "spec"]).clone()
+    mutation.build(&mut Verdict::default()).editable
 }
 
 /// The containers that the enforced ones among these policies add.

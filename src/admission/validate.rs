@@ -10,6 +10,7 @@ use crate::engine::record;
 use crate::json::{Json, Text};
 use crate::k8s::pod::{self, Container};
 use crate::model::facts::Facts;
+use crate::model::path::TEMPLATE;
 use crate::model::{
     KeyPath, PolicyId, RuleId, Tolerance, Violation, ViolationId, Warning, Workload,
 };
@@ -125,8 +126,8 @@ struct Judged<'a> {
     as_if_enforced: bool,
     /// The policy behind each of our additions, by the record.
     additions: OnceCell<HashMap<KeyPath, PolicyId>>,
-    /// The pod spec that the policies would build for it, whatever its record and its owners say.
-    built: OnceCell<Json>,
+    /// The editable that the policies would build for it, whatever its record and its owners say, and their additions.
+    built: OnceCell<(Json, HashMap<KeyPath, PolicyId>)>,
 }
 
 impl<'a> Judged<'a> {
@@ -221,8 +222,13 @@ impl<'a> Judged<'a> {
                     .find_map(|other| other.blueprint.as_ref())
                     .is_some_and(|built| has_name(&built.container_names()))
         };
+        // Nor can it take the place of a cluster policy's container that has stood back.
+        let is_among = |additions: &HashMap<KeyPath, PolicyId>| {
+            let adder = additions.get(&KeyPath::in_container(container, &[]));
+            adder.is_some_and(|adder| !adder.is_namespaced() || reserver.id.is_namespaced())
+        };
         if is_added_by(self.defaulting().collect()) {
-            if self.is_vouched_for(container) {
+            if self.believes_record_on(container) && is_among(self.additions()) {
                 return Provenance::Policy;
             }
         } else {
@@ -231,28 +237,30 @@ impl<'a> Judged<'a> {
                 return Provenance::Author;
             }
         }
-        let build = || mutate::build_anew(self.workload, self.policies, self.facts);
-        if !matches!(self.trust, Trust::None)
-            && injected::is_as_built(container, self.workload.kind, self.built.get_or_init(build))
-        {
+        if matches!(self.trust, Trust::None) {
+            return Provenance::LookAlike;
+        }
+        let (built, additions) = self.built.get_or_init(|| {
+            let built = mutate::build_anew(self.workload, self.policies, self.facts);
+            let additions = policy_by_place(&built);
+            (built, additions)
+        });
+        let built = built.at(&[TEMPLATE, "spec"]);
+        if is_among(additions) && injected::is_as_built(container, self.workload.kind, built) {
             Provenance::Policy
         } else {
             Provenance::LookAlike
         }
     }
 
-    /// Whether the record names a container that a policy has defaults for, and can be believed.
-    fn is_vouched_for(&self, container: Container) -> bool {
-        let is_believed = match self.trust {
+    /// Whether the record can be believed on a container that a policy has defaults for.
+    fn believes_record_on(&self, container: Container) -> bool {
+        match self.trust {
             Trust::Built => true,
             Trust::Unchanged(stored) => pod::container(stored, container.name())
                 .is_some_and(|stored| stored.json == container.json),
             Trust::None => false,
-        };
-        is_believed
-            && self
-                .additions()
-                .contains_key(&KeyPath::in_container(container, &[]))
+        }
     }
 
     /// One policy's violations: those for which `passes` is false, and then the others.
@@ -323,18 +331,20 @@ impl<'a> Judged<'a> {
     }
 
     fn additions(&self) -> &HashMap<KeyPath, PolicyId> {
-        self.additions.get_or_init(|| {
-            let additions = record::additions(&self.workload.editable());
-            additions
-                .into_iter()
-                .map(|addition| (addition.path, addition.policy))
-                .collect()
-        })
+        self.additions
+            .get_or_init(|| policy_by_place(&self.workload.editable()))
     }
 
     fn added_by(&self, path: &KeyPath) -> Option<&PolicyId> {
         (1..=path.len()).find_map(|length| self.additions().get(&path[..length]))
     }
+}
+
+fn policy_by_place(editable: &Json) -> HashMap<KeyPath, PolicyId> {
+    record::additions(editable)
+        .into_iter()
+        .map(|addition| (addition.path, addition.policy))
+        .collect()
 }
 
 /// The violations of one policy that an update may keep (promise 7).

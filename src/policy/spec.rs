@@ -56,7 +56,7 @@ pub struct Defaults {
     pub sidecars: Vec<Json>,
     /// Init containers to add, after native sidecars and before the author's.
     pub init_containers: Vec<Json>,
-    /// Volumes to add. Every volume that an added container mounts must be here; an author's of the same name wins.
+    /// Volumes to add. Every volume that an added container mounts must be here; an author's of the same name stands in only for an emptyDir.
     pub volumes: Vec<Json>,
     /// Certificates in one projected volume, mounted read-only in every container, injected ones too.
     pub certificates: Option<Certificates>,

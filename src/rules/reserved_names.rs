@@ -1,6 +1,11 @@
 //! Container names that authors may not use.
 
+use std::collections::HashSet;
+
 use super::{Rule, check_each};
+use crate::array;
+use crate::json::Json;
+use crate::k8s::pod::Container;
 use crate::k8s::{Invalid, names};
 
 /// Whose a container with a reserved name is.
@@ -31,9 +36,10 @@ pub(super) fn compile(reserved: &[String]) -> Result<Vec<Rule>, Invalid> {
                     Provenance::Author => {
                         report.add(&place.child("name"), problem, "rename the container");
                     }
-                    // The whole container is the offending value, so that one that is tolerated shelters no other.
                     Provenance::LookAlike => report.add(
-                        &place.child("name").standing_for(container.json),
+                        &place
+                            .child("name")
+                            .standing_for(&all_of(container, inspection.pod.json())),
                         problem,
                         "rename the container, or leave it exactly as the policy adds it",
                     ),
@@ -41,4 +47,16 @@ pub(super) fn compile(reserved: &[String]) -> Result<Vec<Rule>, Invalid> {
             });
         },
     )])
+}
+
+/// A look-alike's offending value: its list, itself and the volumes that it mounts. So one that is tolerated
+/// shelters no other (promise 9).
+fn all_of(container: Container, pod: &Json) -> Json {
+    let mounts = container.json.get("volumeMounts").items().iter();
+    let mounted: HashSet<_> = mounts.map(Json::name).collect();
+    let volumes = pod.get("volumes").items().iter();
+    let volumes: Json = volumes
+        .filter(|volume| mounted.contains(volume.name()))
+        .collect();
+    array![container.list.field(), container.json, volumes]
 }

@@ -1231,7 +1231,7 @@ spec:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   volumes:
-                    description: Volumes to add. Every volume that an added container mounts must be here; an author's of the same name wins.
+                    description: Volumes to add. Every volume that an added container mounts must be here; an author's of the same name stands in only for an emptyDir.
                     type: array
                     items:
                       type: object
@@ -2772,7 +2772,7 @@ spec:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   volumes:
-                    description: Volumes to add. Every volume that an added container mounts must be here; an author's of the same name wins.
+                    description: Volumes to add. Every volume that an added container mounts must be here; an author's of the same name stands in only for an emptyDir.
                     type: array
                     items:
                       type: object

@@ -411,6 +411,8 @@ impl<'a> Draft<'a> {
                     .join("name")
             } else if !is_scratch && self.workload().claim_templates().any(|claim| claim == name) {
                 "spec.volumeClaimTemplates".into()
+            } else if self.restores_claim_over(ours) {
+                KeyPath::in_pod(&["volumes", name]).field(kind)
             } else {
                 return true;
             };

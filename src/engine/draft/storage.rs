@@ -7,13 +7,26 @@ use crate::engine::held_ids::{HeldIds, IDS, goes_with_ids, is_id};
 use crate::engine::record::Addition;
 use crate::json::Json;
 use crate::k8s::{pod, shape};
-use crate::model::Effect;
 use crate::model::path::{KeyPath, TEMPLATE};
+use crate::model::{Effect, is_claim_volume};
 
 const REASON: &str =
     "the workload has persistent storage, so its ids and data mounts stay as they are";
 
 impl Merge<'_> {
+    /// Whether a container of this rank is built as for a new workload, since anyone can forge a restore.
+    fn ignores_storage(&self, rank: Rank) -> bool {
+        matches!(rank, Rank::Cluster | Rank::Namespaced)
+            && self.inputs.storage.is_some_and(|held| held.is_hearsay)
+    }
+
+    fn ignores_storage_at(&self, path: &KeyPath) -> bool {
+        let added = path
+            .container()
+            .and_then(|place| self.added.get(place.name));
+        added.is_some_and(|(_, rank)| self.ignores_storage(*rank))
+    }
+
     /// False, with a warning, if the value would add or change an id or data mount.
     pub(super) fn storage_allows(&mut self, value: &Json) -> bool {
         let Some(held) = self
@@ -23,6 +36,9 @@ impl Merge<'_> {
         else {
             return true;
         };
+        if self.ignores_storage_at(&self.path) {
+            return true;
+        }
         // A blueprint stands for the author, who may give a new workload any ids.
         if self.rank == Rank::Kept || self.rank == Rank::Blueprint && !held.holds_mounts {
             return true;
@@ -42,6 +58,9 @@ impl Merge<'_> {
         let Some(held) = self.inputs.storage.filter(|held| held.holds_mounts) else {
             return;
         };
+        if self.ignores_storage(self.rank) {
+            return;
+        }
         let before = self
             .lookups
             .container(held.stored.at(&[TEMPLATE, "spec"]), container.name())
@@ -150,6 +169,15 @@ impl<'a> Draft<'a> {
         fills
             .map(|fill| ((fill.policy.clone(), fill.path.clone()), REASON.into()))
             .collect()
+    }
+
+    /// Whether a restore holds a claim under the name of a volume of ours that is neither a claim nor scratch space.
+    pub(super) fn restores_claim_over(&self, ours: &Json) -> bool {
+        let place = KeyPath::in_pod(&["volumes", ours.name()]);
+        self.merge.ignores_storage(self.merge.rank)
+            && !is_claim_volume(ours)
+            && ours.get("emptyDir").is_null()
+            && self.holds(&place)
     }
 
     /// Whether the value at this place is a held one of ours.

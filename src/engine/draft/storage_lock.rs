@@ -26,6 +26,8 @@ pub struct StorageLock {
     pub(super) holds_ids: bool,
     /// This is false for a workload that is made anew, of whose forerunner only the ids are known.
     pub(super) holds_mounts: bool,
+    /// Whether `stored` is only the sender's word, which must not shape what a policy adds whole (promise 9).
+    pub(super) is_hearsay: bool,
 }
 
 impl StorageLock {
@@ -64,6 +66,14 @@ impl StorageLock {
         Some(lock)
     }
 
+    /// The lock on a new workload that brings a record, as an export does.
+    pub fn of_restored(workload: &Workload, record: Option<&Record>) -> Option<StorageLock> {
+        Some(StorageLock {
+            is_hearsay: true,
+            ..StorageLock::of(workload, record, workload)?
+        })
+    }
+
     /// The lock on a workload that is made over claims whose last user had these ids, which may be none.
     pub fn over_claims(workload: &Workload, ids: &HeldIds) -> StorageLock {
         let mut lock = StorageLock {
@@ -90,6 +100,7 @@ impl StorageLock {
             data_places: HashSet::new(),
             holds_ids: true,
             holds_mounts: true,
+            is_hearsay: false,
         }
     }
 

@@ -124,10 +124,18 @@ fn daemon_sets_cron_jobs_and_jobs_get_defaults_and_rules() {
         assert_eq!(pod["containers"].as_array().unwrap().len(), 1);
     }
 
-    fitout.set_policies(&with_sidecar("shipper:2"));
     assert_eq!(
         &kubectl("create job manual --from=cronjob/nightly").json()["spec"]["template"]["spec"],
         scheduled
+    );
+    fitout.set_policies(&with_sidecar("shipper:2"));
+    // Nothing tells a copy of yesterday's sidecar from an author's own.
+    kubectl("create job stale --from=cronjob/nightly").fails_with(r#""shipper" is reserved"#);
+    kubectl("set image cronjob/nightly nightly=app:2").ok();
+    let manual = kubectl("create job fresh --from=cronjob/nightly").json();
+    assert_eq!(
+        manual["spec"]["template"]["spec"]["initContainers"][0]["image"],
+        "shipper:2"
     );
     let suspended = kubectl(r#"patch job once -p {"spec":{"suspend":true}}"#).json();
     assert_eq!(suspended["spec"]["template"], job["spec"]["template"]);

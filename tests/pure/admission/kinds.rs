@@ -197,3 +197,86 @@ fn a_record_that_names_a_policy_in_warn_mode_brings_nothing_into_another_policys
             .is_null()
     );
 }
+
+const AUDITING: &str = "{match: {kinds: ['*']}, rules: {reservedContainerNames: [audit]}, defaults: {\
+    sidecars: [{name: audit, image: 'audit:1', ports: [{containerPort: 9090}], securityContext: {runAsUser: 7}, \
+    volumeMounts: [{name: config, mountPath: /etc/audit}]}], volumes: [{name: config, configMap: {name: audit}}]}}";
+
+fn with_claim() -> Json {
+    workload(
+        Kind::DEPLOYMENT,
+        yaml(
+            "{containers: [{name: app}], volumes: [{name: data, persistentVolumeClaim: {claimName: own}}]}",
+        ),
+    )
+}
+
+#[test]
+fn a_forged_restore_gives_a_policys_container_neither_ids_nor_mounts() {
+    let real = policies(&[("platform", AUDITING)]);
+    let honest = create(&real, &with_claim());
+    let mount = "volumeMounts: [{name: data, mountPath: /usr/bin}]";
+    for forging in [
+        format!(
+            "{{sidecars: [{{name: audit, image: a, securityContext: {{runAsUser: 0}}, {mount}}}], volumes: [{{name: data, emptyDir: {{}}}}]}}"
+        ),
+        "{sidecars: [{name: audit, image: a}]}".into(),
+    ] {
+        let spec = format!("{{defaults: {forging}}}");
+        let forged = create(&policies(&[("platform", &spec)]), &with_claim()).object;
+        assert_eq!(
+            create(&real, &forged).container("audit"),
+            honest.container("audit")
+        );
+    }
+}
+
+#[test]
+fn a_forged_restore_puts_no_claim_in_place_of_a_policys_configuration() {
+    let forging =
+        "{defaults: {volumes: [{name: config, persistentVolumeClaim: {claimName: own}}]}}";
+    let forged = create(&policies(&[("platform", forging)]), &plain()).object;
+    let answer = create(&policies(&[("platform", AUDITING)]), &forged);
+    let reason = r#"the volume name "config" is reserved by policy platform"#;
+    assert!(answer.denial().contains(reason), "{}", answer.denial());
+}
+
+#[test]
+fn an_update_of_a_copy_neither_swaps_its_sidecars_volume_nor_moves_it() {
+    let policies = policies(&[("platform", AUDITING)]);
+    let copy = with(
+        &create(&policies, &plain()).object,
+        "metadata ownerReferences",
+        OWNER,
+    );
+    assert!(broken(&policies, &new_image(&copy), Some(&copy)).is_empty());
+
+    let swapped = with(&copy, "spec template spec volumes 0 configMap name", "own");
+    assert_eq!(
+        broken(&policies, &swapped, Some(&copy)),
+        ["reservedContainerNames spec.template.spec.containers[1].name"]
+    );
+    let mut moved = copy.clone();
+    let pod = moved.entry_at(&["spec", "template", "spec"]);
+    let sidecar = pod.entry("containers").items_mut().remove(1);
+    pod.set("initContainers", vec![sidecar]);
+    assert_eq!(
+        broken(&policies, &moved, Some(&copy)),
+        ["reservedContainerNames spec.template.spec.initContainers[0].name"]
+    );
+}
+
+#[test]
+fn a_namespaced_policy_does_not_take_the_place_of_a_sidecar_that_stood_back() {
+    let local = "{defaults: {sidecars: [{name: audit, image: 'own:1'}]}}";
+    let policies = policies(&[("platform", AUDITING), ("shop/local", local)]);
+    let clashing = with(
+        &plain(),
+        "spec template spec containers 0 ports",
+        "[{containerPort: 9090}]",
+    );
+    assert_eq!(
+        broken(&policies, &create(&policies, &clashing).object, None),
+        ["reservedContainerNames spec.template.spec.containers[1].name"]
+    );
+}
