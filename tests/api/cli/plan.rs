@@ -358,7 +358,8 @@ fn what_is_planned_for_the_corpus_is_what_a_restart_stores() {
     let first = policy("platform", EVERY_BUILDER);
     let second = first
         .replace(":1'", ":2'")
-        .replace("Restricted", "NonRoot, runAsUser: 2000")
+        .replace("Restricted", "NonRoot")
+        .replace("runAsUser: 1000", "runAsUser: 2000")
         .replace("value: eu", "value: us")
         .replace("    spread: [topology.kubernetes.io/zone]\n", "");
     let folder = Scratch::new();

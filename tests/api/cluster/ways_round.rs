@@ -260,3 +260,53 @@ fn a_policy_for_jobs_alone_is_in_force_and_cron_jobs_keep_running() {
         ALLOWED
     );
 }
+
+#[test]
+fn neither_a_namespaced_policy_nor_a_forged_restore_reaches_into_a_cluster_policys_sidecar() {
+    let cluster = Tenancy::start(&[]);
+    let sidecar = json!({"name": "shipper", "image": SHIPPER, "securityContext": {"runAsUser": 7}});
+    let spec = json!({
+        "defaults": {"sidecars": [sidecar]},
+        "rules": {"reservedContainerNames": ["shipper"], "require": {"containers": ["shipper"]}},
+    });
+    cluster.install.enforce("shipping", spec);
+    let containers = |workload: &Value| {
+        let mut admitted = cluster
+            .send("create --dry-run=server -o json", workload)
+            .json();
+        admitted["spec"]["template"]["spec"]["containers"].take()
+    };
+    let mut workload = running("Deployment", "web", ALLOWED);
+    let shipper = containers(&workload)[1].take();
+
+    let mut forged = workload.clone();
+    let record = json!({"v": 1, "by": ["shipping"], "set": {"template": {"spec": {"containers": {"shipper": "0"}}}}});
+    forged["spec"]["template"]["metadata"]["annotations"] =
+        json!({"fitout.dev/applied": record.to_string()});
+    let pod = &mut forged["spec"]["template"]["spec"];
+    pod["volumes"] = json!([{"name": "own", "persistentVolumeClaim": {"claimName": "own"}}]);
+    pod["containers"].as_array_mut().unwrap().push(json!({
+        "name": "shipper",
+        "image": SHIPPER,
+        "securityContext": {"runAsUser": 0},
+        "volumeMounts": [{"name": "own", "mountPath": "/usr/bin"}],
+    }));
+    assert_eq!(containers(&forged)[1], shipper);
+
+    let defaults = json!({
+        "proxy": {"https": "http://own:3128"},
+        "certificates": {"server": [{"secret": "own", "type": "kubernetes.io/tls"}]},
+    });
+    let mut local = support::rules::policy("local", json!({"defaults": defaults}));
+    local["kind"] = json!("WorkloadPolicy");
+    cluster.install.plane.create(SHOP, &local).json();
+    // A workload that names a policy has it read at once.
+    workload["metadata"]["annotations"] = json!({"fitout.dev/use": "local"});
+    let under_both = containers(&workload);
+    let app = &under_both[0];
+    assert!(
+        app["env"].is_array() && app["volumeMounts"].is_array(),
+        "{app}"
+    );
+    assert_eq!(under_both[1], shipper);
+}

@@ -1,5 +1,7 @@
 //! Pod Security verdicts beside Kubernetes' own.
 
+use fitout::admission::Phase;
+use fitout::model::{Effect, Warning};
 use std::collections::BTreeSet;
 
 use fitout::cli::input::documents;
@@ -368,13 +370,13 @@ fn corpus_workloads_fail_the_same_checks_as_in_kubernetes() {
 
 #[test]
 #[ignore = "needs the corpus"]
-fn corpus_workloads_pass_restricted_with_its_defaults_unless_they_ask_for_what_it_forbids() {
+fn corpus_workloads_pass_restricted_with_its_defaults_unless_they_need_what_it_forbids() {
     let standard = Standard::new("restricted", 34);
     let hardening = Judge::of([policy(
         "platform",
         json!({"defaults": {"security": {"profile": "Restricted", "runAsUser": 1000}}}),
     )]);
-    let (mut before, mut after, mut windows, workloads) = (0, 0, 0, workloads());
+    let (mut before, mut after, mut windows, mut rooted, workloads) = (0, 0, 0, 0, workloads());
     for workload in &workloads {
         let (plain, hardened) = (
             standard.judge.create(workload),
@@ -391,10 +393,15 @@ fn corpus_workloads_pass_restricted_with_its_defaults_unless_they_ask_for_what_i
         // The profile leaves Windows pods alone.
         let is_windows = pod::is_windows(&workload["spec"]["template"]["spec"].clone().into());
         windows += usize::from(is_windows && !asks);
+        let built = hardening.decide(Phase::Mutate, &support::review("shop", workload, None));
+        let needs_root = built.warnings.iter().any(
+            |warning| matches!(warning, Warning::Note(note) if note.effect == Effect::LeftRoot),
+        );
+        rooted += usize::from(needs_root && !asks);
         let verdict = standard.judge.create(&hardened);
         assert_eq!(
             verdict.is_allowed(),
-            !asks && !is_windows,
+            !asks && !is_windows && !needs_root,
             "{}: {:?}",
             workload["metadata"]["name"],
             messages(&verdict)
@@ -406,8 +413,9 @@ fn corpus_workloads_pass_restricted_with_its_defaults_unless_they_ask_for_what_i
         before += usize::from(plain.is_allowed());
         after += usize::from(verdict.is_allowed());
     }
+    assert!(rooted < 10, "{rooted} are taken to need root");
     println!(
-        "restricted: {before} of {} pass as written, {after} with the Restricted profile; {windows} fail only for being Windows pods",
+        "restricted: {before} of {} pass as written, {after} with the Restricted profile; {windows} fail only for being Windows pods, and {rooted} for needing root",
         workloads.len()
     );
 }
