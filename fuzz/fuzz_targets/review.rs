@@ -31,8 +31,8 @@ libfuzzer_sys::fuzz_target!(|body: &[u8]| {
         {
             let expected = Workload::stored(read.kind, review.at(&["request", field]));
             assert_eq!(
-                (read.editable(), &read.annotations),
-                (expected.editable(), &expected.annotations)
+                (read.editable(), read.annotations()),
+                (expected.editable(), expected.annotations())
             );
         }
     }
