@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use fitout::cluster::issuing::Pair;
 use serde_json::{Value, json};
-use support::run;
+use support::{run, wait_until};
 
 use crate::cluster::{Cluster, Namespace, RELEASE, RESTRICTED, side_by_side, tunnel};
 use crate::programs::{Program, load_images};
@@ -92,6 +92,12 @@ fn five_ordinary_programs_work_under_restricted_and_the_numeric_one_passes_pod_s
     let registries =
         json!({"hosts": [format!("localhost={host}:{PORT}")], "caConfigMap": "registry-ca"});
     release.upgrade(json!({"replicas": 1, "registries": registries}));
+    // The old replica knows no registry, and answers on open connections until it has gone.
+    wait_until("the old replica to go", || {
+        let pods = cluster.kubectl(&["get", "pods", "-n", RELEASE, "-o", "name"]);
+        pods.ok().stdout.lines().count() == 1
+    });
+    release.wait_until_answering();
 
     let _volumes = Volumes::provide([(shop, Program::claim())]);
     strict.label(RESTRICTED);
