@@ -177,7 +177,7 @@ pub struct Pod<'a> {
 }
 
 impl Pod<'_> {
-    fn name(&self) -> &str {
+    pub fn name(&self) -> &str {
         self.json["metadata"]["name"].as_str().expect("a name")
     }
 

@@ -5,13 +5,15 @@ use std::time::Duration;
 
 use fitout::cluster::issuing::Pair;
 use serde_json::{Value, json};
+use support::registry::{Gate, RealRegistry, Store};
 use support::{run, wait_until};
 
-use crate::cluster::{Cluster, Namespace, RELEASE, RESTRICTED, side_by_side, tunnel};
+use crate::cluster::{Cluster, Namespace, RELEASE, RESTRICTED, side_by_side};
 use crate::programs::{Program, load_images};
 use crate::volumes::Volumes;
 
 const PORT: u16 = 5000;
+const STORAGE: &str = "/tmp/storage";
 
 /// Runs Debian's registry over TLS behind this Service name, and returns its authority.
 fn start_registry(namespace: &Namespace, host: &str) -> String {
@@ -21,7 +23,7 @@ fn start_registry(namespace: &Namespace, host: &str) -> String {
         .issue(&[host.into()], lifetime, now)
         .expect("a certificate");
     let tls = json!({"certificate": "/config/tls.crt", "key": "/config/tls.key"});
-    let config = json!({"version": "0.1", "storage": {"filesystem": {"rootdirectory": "/tmp"}}, "http": {"addr": format!(":{PORT}"), "tls": tls}});
+    let config = json!({"version": "0.1", "storage": {"filesystem": {"rootdirectory": STORAGE}}, "http": {"addr": format!(":{PORT}"), "tls": tls}});
     let files = json!({"config.yml": config.to_string(), "tls.crt": serving.chain_pem, "tls.key": serving.key_pem});
     namespace.apply(json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "registry"}, "stringData": files}));
 
@@ -41,35 +43,27 @@ fn start_registry(namespace: &Namespace, host: &str) -> String {
     namespace
         .kubectl(&format!("expose deployment registry --port={PORT}"))
         .ok();
-    namespace.ready_pod("deployment/registry");
     authority.chain_pem
 }
 
+/// Pushes to a registry on this machine, and copies its files into the pod.
+///
+/// A push cannot go through `kubectl port-forward`, which ends as soon as one of its connections is reset.
 fn push_programs(namespace: &Namespace) {
-    let port = format!(":{PORT}");
-    let (_forward, address) = tunnel(&[
-        "port-forward",
-        "-n",
-        namespace,
-        "service/registry",
-        "--address=127.0.0.1",
-        &port,
-    ]);
+    let local = RealRegistry::start(Gate::Open);
     for name in Program::ALL.map(Program::name) {
         let mut copy = Command::new("skopeo");
-        // The tunnel's address is not in the certificate.
-        copy.args([
-            "copy",
-            "--quiet",
-            "--preserve-digests",
-            "--dest-tls-verify=false",
-        ]);
+        copy.args(["copy", "--preserve-digests", "--dest-tls-verify=false"]);
         copy.arg(format!(
             "oci-archive:{}/{name}.tar",
             load_images().display()
         ));
-        run(copy.arg(format!("docker://{address}/{name}:e2e")), "").ok();
+        copy.arg(format!("docker://{}/{name}:e2e", local.address()));
+        run(&mut copy, "").ok();
     }
+    let pod = namespace.ready_pod("deployment/registry");
+    let copy = format!("cp {} {}:{STORAGE}", local.storage().display(), pod.name());
+    namespace.kubectl(&copy).ok();
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Debian's `docker-registry`, over TLS.
 
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::process::Command;
 
 use base64::Engine;
@@ -17,6 +18,7 @@ use crate::{Client, Process, Scratch, eventually};
 /// [`LOGIN`], hashed with bcrypt at its lowest cost.
 const HTPASSWD: &str = "puller:$2b$04$wX.4vbKyBqjFQ5cgywO.K.KapZiSrepT8j3fdUpptWxlCfGff8pQ.";
 const SERVICE: &str = "test";
+const STORAGE: &str = "storage";
 
 pub enum Gate<'a> {
     Open,
@@ -29,7 +31,7 @@ pub struct RealRegistry {
     client: Client,
     wants_tokens: bool,
     _process: Process,
-    _files: Scratch,
+    files: Scratch,
 }
 
 impl RealRegistry {
@@ -37,7 +39,7 @@ impl RealRegistry {
         let files = Scratch::new();
         let mut config = json!({
             "version": "0.1",
-            "storage": {"inmemory": {}},
+            "storage": {"filesystem": {"rootdirectory": files.path().join(STORAGE)}},
             "http": {"addr": "127.0.0.1:0", "tls": {"certificate": TLS.certificate, "key": TLS.key}},
         });
         match gate {
@@ -69,8 +71,13 @@ impl RealRegistry {
             client: Client::https(address, &authority),
             wants_tokens: matches!(gate, Gate::Token(_)),
             _process: process,
-            _files: files,
+            files,
         }
+    }
+
+    /// The folder with all that was pushed, which another registry can serve.
+    pub fn storage(&self) -> PathBuf {
+        self.files.path().join(STORAGE)
     }
 
     /// A client that may read and write the repository.
