@@ -13,7 +13,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::neighbours::{Constraints, Lookup, Referent};
-use super::{ImageRef, ImageUser, NoAnswer, Signature};
+use super::{ImageRef, ImageUser, NoAnswer, Signature, SigningKeys};
 use crate::json::{Json, Text};
 use crate::k8s::references::Reference;
 use crate::object;
@@ -33,8 +33,8 @@ pub enum Need {
     /// A node that this label selector selects.
     Node(Text),
     ImageUser(ImageRef),
-    /// Whether one of these public keys, in PEM, has signed the image.
-    Signature(ImageRef, Vec<Text>),
+    /// Whether one of these public keys has signed the image.
+    Signature(ImageRef, SigningKeys),
 }
 
 pub type Needs = BTreeSet<Need>;
@@ -238,8 +238,8 @@ impl<'a> Facts<'a> {
         }
     }
 
-    pub fn signature(&self, image: ImageRef, keys: &[Text]) -> Signature {
-        match self.ask(Need::Signature(image, keys.to_vec())) {
+    pub fn signature(&self, image: ImageRef, keys: &SigningKeys) -> Signature {
+        match self.ask(Need::Signature(image, keys.clone())) {
             Some(Fact::Signature(signature)) => signature,
             _ => Signature::Unknown(NoAnswer::NotAsked),
         }

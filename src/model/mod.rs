@@ -2,6 +2,7 @@
 
 pub mod annotations;
 pub mod facts;
+mod fingerprint;
 mod image;
 mod kind;
 mod lookups;
@@ -15,13 +16,14 @@ mod violation;
 mod warning;
 mod workload;
 
+pub use fingerprint::Fingerprint;
 pub use image::{ImageRef, ImageUser, NoAnswer, Signature};
 pub use kind::{Kind, group_of};
 pub use lookups::{KeyIndex, Lookups};
 pub use origin::Origin;
 pub use path::KeyPath;
 pub use policy_id::{PolicyId, PolicyKey};
-pub use signing_key::SigningKey;
+pub use signing_key::{SigningKey, SigningKeys};
 pub use violation::{RuleId, Violation, ViolationId};
 pub use warning::{Action, Effect, Note, Tolerance, Warning};
 pub use workload::{

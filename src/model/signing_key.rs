@@ -1,5 +1,7 @@
 //! The public keys that images are signed with.
 
+use std::sync::Arc;
+
 use ring::signature::{
     ECDSA_P256_SHA256_ASN1, ECDSA_P384_SHA256_ASN1, ECDSA_P384_SHA384_ASN1,
     RSA_PKCS1_2048_8192_SHA256, UnparsedPublicKey, VerificationAlgorithm,
@@ -7,6 +9,8 @@ use ring::signature::{
 use x509_parser::oid_registry::{OID_EC_P256, OID_NIST_EC_P384};
 use x509_parser::prelude::{FromDer, SubjectPublicKeyInfo};
 use x509_parser::public_key::PublicKey;
+
+use super::Fingerprint;
 
 const LONGEST_PEM: usize = 2048;
 
@@ -17,6 +21,28 @@ static P256: Algorithms = &[&ECDSA_P256_SHA256_ASN1];
 static P384: Algorithms = &[&ECDSA_P384_SHA384_ASN1, &ECDSA_P384_SHA256_ASN1];
 static RSA: Algorithms = &[&RSA_PKCS1_2048_8192_SHA256];
 
+/// The keys of which one must have signed an image.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SigningKeys {
+    /// Stands for the keys in a cache, so that no review has to hash them.
+    pub fingerprint: Fingerprint,
+    pems: Arc<[String]>,
+}
+
+impl SigningKeys {
+    pub fn new(pems: &[String]) -> SigningKeys {
+        SigningKeys {
+            fingerprint: Fingerprint::of(pems.iter().map(String::as_bytes)),
+            pems: pems.into(),
+        }
+    }
+
+    pub fn parse(&self) -> Vec<SigningKey> {
+        let keys = self.pems.iter().flat_map(|pem| SigningKey::from_pem(pem));
+        keys.collect()
+    }
+}
+
 pub struct SigningKey {
     algorithms: Algorithms,
     bytes: Vec<u8>,
@@ -26,7 +52,6 @@ impl SigningKey {
     /// Reads what cosign writes to `cosign.pub`. The error never quotes the text, which may be a private key.
     pub fn from_pem(text: &str) -> Result<SigningKey, &'static str> {
         let form = "must be one PEM block that starts with -----BEGIN PUBLIC KEY-----";
-        // A key is hashed for each look-up, so the text around it must be short too.
         if text.len() > LONGEST_PEM {
             return Err(form);
         }

@@ -4,30 +4,8 @@ use std::collections::HashMap;
 use std::sync::{PoisonError, RwLock};
 use std::time::Instant;
 
-use ring::digest::{Context, SHA256};
-
 use crate::json::Text;
-
-/// Stands for a question of any length in a fixed size. Nobody can make two questions share one.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Fingerprint([u8; 32]);
-
-impl Fingerprint {
-    pub(super) fn of<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> Fingerprint {
-        let mut hash = Context::new(&SHA256);
-        for part in parts {
-            hash.update(&(part.len() as u32).to_le_bytes());
-            hash.update(part);
-        }
-        let mut bytes = [0; 32];
-        bytes.copy_from_slice(hash.finish().as_ref());
-        Fingerprint(bytes)
-    }
-
-    pub(super) fn as_bytes(&self) -> &[u8] {
-        &self.0
-    }
-}
+use crate::model::Fingerprint;
 
 struct CacheEntry<V> {
     value: V,
@@ -128,11 +106,5 @@ mod tests {
             );
         }
         assert!((1..=3).all(|number| cache.get(&key(number)).is_some()));
-    }
-
-    #[test]
-    fn the_borders_between_parts_count() {
-        let of = |parts: [&str; 2]| Fingerprint::of(parts.map(str::as_bytes));
-        assert!(of(["ab", "c"]) != of(["a", "bc"]));
     }
 }

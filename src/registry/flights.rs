@@ -8,9 +8,8 @@ use futures::future::{BoxFuture, Shared, WeakShared};
 use tokio::sync::Semaphore;
 
 use super::Failure;
-use super::cache::Fingerprint;
 use crate::json::Text;
-use crate::model::NoAnswer;
+use crate::model::{Fingerprint, NoAnswer};
 
 const RUNNING_PER_REGISTRY: usize = 32;
 const RUNNING_PER_NAMESPACE: usize = 8;

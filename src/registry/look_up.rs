@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 use futures::FutureExt;
 use hyper::header::HeaderValue;
 
-use super::cache::Fingerprint;
 use super::connector::CONNECTING;
 use super::documents::Digest;
 use super::repository::Repository;
@@ -15,7 +14,7 @@ use super::{Failure, Host, Lifespan, PullSecrets, Registries, cosign, user};
 use crate::json::Text;
 use crate::k8s::image::Image;
 use crate::model::facts::Fact;
-use crate::model::{ImageUser, NoAnswer, Signature, SigningKey};
+use crate::model::{Fingerprint, ImageUser, NoAnswer, Signature, SigningKeys};
 
 /// A look-up that a review has given up on goes on for this long, so that the next review finds its answer.
 const LONGEST_LOOK_UP: Duration = Duration::from_secs(10);
@@ -27,7 +26,7 @@ const USER_OF_DIGEST: Duration = Duration::from_hours(24);
 const VERIFIED: Duration = Duration::from_mins(5);
 const MENDABLE: Duration = Duration::from_secs(5);
 
-pub(super) fn unknown(keys: Option<&[Text]>, why: NoAnswer) -> Fact {
+pub(super) fn unknown(keys: Option<&SigningKeys>, why: NoAnswer) -> Fact {
     match keys {
         Some(_) => Fact::Signature(Signature::Unknown(why)),
         None => Fact::ImageUser(ImageUser::Unknown(why)),
@@ -43,7 +42,7 @@ pub(super) struct LookUp {
     tag: Text,
     digest: Option<Digest>,
     /// With these the look-up is for a signature, and without them for the user.
-    keys: Option<Vec<Text>>,
+    keys: Option<SigningKeys>,
 }
 
 impl LookUp {
@@ -52,7 +51,7 @@ impl LookUp {
         host: &Arc<Host>,
         namespace: &str,
         image: Image,
-        keys: Option<&[Text]>,
+        keys: Option<&SigningKeys>,
     ) -> LookUp {
         LookUp {
             registries: registries.clone(),
@@ -61,7 +60,7 @@ impl LookUp {
             repository: host.listed.repository(image),
             tag: image.tag.unwrap_or("latest").into(),
             digest: image.digest.and_then(Digest::parse),
-            keys: keys.map(Into::into),
+            keys: keys.cloned(),
         }
     }
 
@@ -90,7 +89,7 @@ impl LookUp {
             Ok(_) => MENDABLE,
             Err(failure) => MENDABLE.max(failure.pause),
         };
-        let answer = outcome.unwrap_or_else(|failure| unknown(self.keys.as_deref(), failure.kind));
+        let answer = outcome.unwrap_or_else(|failure| unknown(self.keys.as_ref(), failure.kind));
         let expiry = Instant::now() + lifetime;
         (registries.answers).insert(&self.namespace, key, answer.clone(), expiry);
         answer
@@ -132,14 +131,8 @@ impl LookUp {
         let secret = credential.as_ref().map_or(&[][..], HeaderValue::as_bytes);
         let scope = Fingerprint::of([api.as_bytes(), self.repository.as_bytes(), secret]);
         let version = self.digest.as_ref().map_or(&*self.tag, Digest::as_str);
-        let parts = [scope.as_bytes(), version.as_bytes()];
-        let key = match &self.keys {
-            None => Fingerprint::of(parts),
-            Some(keys) => Fingerprint::of(
-                (parts.into_iter().chain([&b"signed"[..]]))
-                    .chain(keys.iter().map(|k| k.as_bytes())),
-            ),
-        };
+        let keys = (self.keys.as_ref()).map_or(&[][..], |keys| keys.fingerprint.as_bytes());
+        let key = Fingerprint::of([scope.as_bytes(), version.as_bytes(), keys]);
         let start = || self.clone().attempt(scope, credential).boxed();
         self.registries.attempts.join(key, start).await
     }
@@ -155,11 +148,7 @@ impl LookUp {
         match (&self.keys, &self.digest) {
             (None, _) => self.user(&repository, scope).await.map(Fact::ImageUser),
             (Some(keys), Some(digest)) => {
-                let keys: Vec<_> = keys
-                    .iter()
-                    .flat_map(|pem| SigningKey::from_pem(pem))
-                    .collect();
-                let signature = cosign::verify(&repository, digest, &keys).await?;
+                let signature = cosign::verify(&repository, digest, &keys.parse()).await?;
                 Ok(Fact::Signature(signature))
             }
             // A tag may move between the check and the pull, so no signature holds for it.

@@ -27,19 +27,17 @@ use futures::future::BoxFuture;
 use hyper_util::client::proxy::matcher::Matcher;
 use tokio::time::{Instant, timeout_at};
 
-use crate::json::Text;
 use crate::k8s::image::Image;
 use crate::model::facts::{Fact, Need};
-use crate::model::{ImageRef, ImageUser, NoAnswer};
-use cache::{Cache, Fingerprint};
+use crate::model::{Fingerprint, ImageRef, ImageUser, NoAnswer, SigningKeys};
+use cache::Cache;
 use connector::{Client, Routes};
-use flights::{Flights, Queue};
-use look_up::{LookUp, unknown};
-
 pub use counters::Counters;
 pub use failure::Failure;
+use flights::{Flights, Queue};
 pub use keyring::Keyring;
 pub use listing::ListedRegistry;
+use look_up::{LookUp, unknown};
 
 /// The size of each of the two caches. An entry takes about a hundred bytes.
 const CACHED: usize = 3500;
@@ -230,14 +228,14 @@ impl Registries {
 /// With keys the question is about a signature, and without them about the user.
 struct Question<'a> {
     image: &'a ImageRef,
-    keys: Option<&'a [Text]>,
+    keys: Option<&'a SigningKeys>,
 }
 
 impl<'a> Question<'a> {
     fn of(need: &'a Need) -> Option<Question<'a>> {
         let (image, keys) = match need {
             Need::ImageUser(image) => (image, None),
-            Need::Signature(image, keys) => (image, Some(&keys[..])),
+            Need::Signature(image, keys) => (image, Some(keys)),
             _ => return None,
         };
         Some(Question { image, keys })
@@ -245,11 +243,11 @@ impl<'a> Question<'a> {
 
     fn fingerprint(&self, namespace: &str) -> Fingerprint {
         let image = self.image;
-        let secrets = (image.pull_secrets.len() as u32).to_le_bytes();
-        let shape = [&secrets[..], &[u8::from(self.keys.is_some())]];
-        let texts = [&image.image, &image.service_account].into_iter();
-        let texts = (texts.chain(&image.pull_secrets)).chain(self.keys.unwrap_or_default());
-        let parts = shape.into_iter().chain([namespace.as_bytes()]);
-        Fingerprint::of(parts.chain(texts.map(|text| text.as_bytes())))
+        let keys = self
+            .keys
+            .map_or(&[][..], |keys| keys.fingerprint.as_bytes());
+        let names = [namespace, &image.image, &image.service_account].map(str::as_bytes);
+        let secrets = image.pull_secrets.iter().map(|name| name.as_bytes());
+        Fingerprint::of([keys].into_iter().chain(names).chain(secrets))
     }
 }

@@ -7,10 +7,9 @@ use serde::Deserialize;
 
 use super::images::{AllowedSource, for_references};
 use super::{Findings, Inspection, Place, Rule};
-use crate::json::Text;
 use crate::k8s::image::{self, Image};
 use crate::k8s::{Invalid, require};
-use crate::model::{ImageRef, NoAnswer, Signature, SigningKey};
+use crate::model::{ImageRef, NoAnswer, Signature, SigningKey, SigningKeys};
 
 const MOST_KEYS: usize = 8;
 /// The limit for one workload under one policy. An author chooses how many images there are.
@@ -28,7 +27,7 @@ pub struct Signed {
 
 struct Demand {
     sources: Vec<AllowedSource>,
-    keys: Vec<Text>,
+    keys: SigningKeys,
 }
 
 impl Signed {
@@ -45,7 +44,7 @@ impl Signed {
         });
         Ok(Demand {
             sources: AllowedSource::parse_all("images", &usual.collect::<Vec<_>>())?,
-            keys: self.keys.iter().map(Text::from).collect(),
+            keys: SigningKeys::new(&self.keys),
         })
     }
 }

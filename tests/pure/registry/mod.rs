@@ -13,7 +13,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fitout::model::facts::{Fact, Need};
-use fitout::model::{ImageRef, ImageUser, NoAnswer, Signature};
+use fitout::model::{ImageRef, ImageUser, NoAnswer, Signature, SigningKeys};
 use fitout::registry::{Keyring, Lifespan, PullSecrets, Registries, RegistrySettings};
 use hyper_util::client::proxy::matcher::Matcher;
 use support::PATIENCE;
@@ -128,7 +128,7 @@ impl Tenant {
     }
 
     async fn signature(&self, image: &str, keys: &[&str]) -> Signature {
-        let keys = keys.iter().map(|key| (*key).into()).collect();
+        let keys = SigningKeys::new(&Vec::from_iter(keys.iter().map(ToString::to_string)));
         match self.fetch(Need::Signature(self.image(image), keys)).await {
             Fact::Signature(signature) => signature,
             other => panic!("{other:?}"),
