@@ -22,7 +22,7 @@ fn cpu_microseconds() -> f64 {
     nanos.expect("a number") / 1e3
 }
 
-/// The best of three batches, or one if a single run is long enough to be steady.
+/// The best of five batches, at every size: with fewer for the large ones, noise would count as growth.
 fn microseconds(work: impl Fn()) -> f64 {
     let batch = |_| {
         let (start, mut count) = (cpu_microseconds(), 0);
@@ -32,9 +32,7 @@ fn microseconds(work: impl Fn()) -> f64 {
         }
         (cpu_microseconds() - start) / f64::from(count)
     };
-    let first = batch(0);
-    let more = if first < 50e3 { 2 } else { 0 };
-    (0..more).map(batch).fold(first, f64::min)
+    (0..5).map(batch).fold(f64::INFINITY, f64::min)
 }
 
 fn grow(root: &mut Json, path: &str, pattern: &Json, count: usize) {
