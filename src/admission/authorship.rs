@@ -159,7 +159,8 @@ impl SplitWorkload {
     }
 
     pub fn has_same_template(&self, other: &SplitWorkload) -> bool {
-        same_meaning(self.author.get(TEMPLATE), other.author.get(TEMPLATE))
+        let [own, others] = [self, other].map(|version| version.author.get(TEMPLATE));
+        own == others || same_meaning(own, others)
     }
 }
 

@@ -53,8 +53,7 @@ impl Mutation<'_> {
 
     /// A replace while fitout was out takes the record, and the ids with it. Only the claims can tell.
     fn may_have_lost_ids(&self, stored: &SplitWorkload) -> bool {
-        !stored.has_same_template(&self.incoming)
-            || stored.readable_record().is_none() && !self.matching.is_empty()
+        !self.has_same_template || stored.readable_record().is_none() && !self.matching.is_empty()
     }
 
     /// The lock on a workload that is new to its claims; `None` if they hold no data yet.

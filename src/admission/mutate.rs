@@ -107,6 +107,8 @@ pub(super) struct Mutation<'a> {
     pub manifest: &'a Manifest<'a>,
     pub incoming: SplitWorkload,
     pub stored: Option<SplitWorkload>,
+    /// Whether the author's part of the template is the same in both versions.
+    pub has_same_template: bool,
     /// The policies that have defaults for the workload, those in Warn mode too.
     pub matching: Vec<&'a Policy>,
 }
@@ -139,6 +141,7 @@ impl<'a> Mutation<'a> {
             manifest,
             incoming,
             stored,
+            has_same_template: false,
             matching,
         };
         // What a copy carries stays, where no policy rebuilds it.
@@ -146,6 +149,8 @@ impl<'a> Mutation<'a> {
             return None;
         }
         mutation.adopt_unrecorded_containers();
+        mutation.has_same_template = (mutation.stored.as_ref())
+            .is_some_and(|stored| stored.has_same_template(&mutation.incoming));
         Some(mutation)
     }
 
@@ -185,10 +190,7 @@ impl<'a> Mutation<'a> {
             warnings: edits.collect(),
             ..Verdict::default()
         };
-        let unchanged = self
-            .stored
-            .as_ref()
-            .filter(|stored| stored.has_same_template(&self.incoming));
+        let unchanged = self.stored.as_ref().filter(|_| self.has_same_template);
         let mut admitted = match unchanged {
             Some(stored) if is_fixed(self.request) => self.keep(stored),
             None if let Some(stored) = &self.stored
@@ -300,16 +302,12 @@ impl<'a> Mutation<'a> {
         run: impl FnOnce(&Build) -> T,
     ) -> T {
         let earlier = self.stored.as_ref().unwrap_or(&self.incoming);
-        let is_unchanged = self
-            .stored
-            .as_ref()
-            .is_some_and(|stored| stored.has_same_template(&self.incoming));
         let inputs = DraftInputs {
             workload,
             author,
             previous: &earlier.editable,
             looks_up_images: self.request.is_assessment
-                || !is_unchanged
+                || !self.has_same_template
                 || self.opts_in_or_out(earlier),
             manifest: self.manifest,
             storage,

@@ -75,7 +75,7 @@ impl<'de> Visitor<'de> for JsonVisitor {
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Json, A::Error> {
         let members: Result<Vec<_>, _> =
             std::iter::from_fn(|| access.next_entry().transpose()).collect();
-        Ok(Json::Object(Arc::new(members?)))
+        Ok(Json::with_members(members?))
     }
 }
 

@@ -6,6 +6,7 @@
 mod codec;
 mod digest;
 mod field_path;
+mod members;
 mod printable;
 mod reading;
 mod weight;
@@ -16,6 +17,7 @@ pub use lean_string::LeanString as Text;
 use triomphe::Arc;
 
 pub use field_path::{FieldPath, Segment};
+pub use members::Members;
 pub use printable::printable;
 pub use reading::{Reader, SubtreeCache, Unparsable};
 pub use weight::weight;
@@ -28,7 +30,7 @@ pub enum Json {
     Number(serde_json::Number),
     String(Text),
     Array(Arc<Vec<Json>>),
-    Object(Arc<Vec<(Text, Json)>>),
+    Object(Arc<Members>),
 }
 
 /// What a lookup gives for a missing member, so that lookups chain.
@@ -57,7 +59,13 @@ impl Json {
     pub fn object(members: impl IntoIterator<Item = (Text, Json)>) -> Json {
         let mut members: Vec<_> = members.into_iter().collect();
         members.retain(|(_, value)| value.is_set());
-        Json::Object(Arc::new(members))
+        Json::with_members(members)
+    }
+
+    /// An object of these members, null ones too. Keys must be distinct.
+    #[inline]
+    pub fn with_members(members: Vec<(Text, Json)>) -> Json {
+        Json::Object(Arc::new(members.into()))
     }
 
     /// An array of the items that are not null.
@@ -70,12 +78,13 @@ impl Json {
     /// The member, or null. To Kubernetes a null field and an absent one are the same.
     #[inline]
     pub fn get(&self, key: &str) -> &Json {
-        self.members()
-            .iter()
-            .find(|(name, _)| name == key)
-            .map_or(&NULL, |(_, value)| value)
+        match self {
+            Json::Object(members) => members.position(key).map_or(&NULL, |at| &members[at].1),
+            _ => &NULL,
+        }
     }
 
+    #[inline]
     pub fn at(&self, keys: &[&str]) -> &Json {
         keys.iter().fold(self, |node, key| node.get(key))
     }
@@ -188,8 +197,8 @@ impl Json {
         Arc::make_mut(items)
     }
 
-    /// The members, to edit. Anything but an object becomes an empty one.
-    pub fn members_mut(&mut self) -> &mut Vec<(Text, Json)> {
+    /// The object, to edit. Anything else becomes an empty one.
+    pub fn object_mut(&mut self) -> &mut Members {
         if !self.is_object() {
             *self = Json::Object(Arc::default());
         }
@@ -199,17 +208,19 @@ impl Json {
         Arc::make_mut(members)
     }
 
+    /// As [`Json::object_mut`], but for edits of any kind. Later lookups in the object are slower.
+    pub fn members_mut(&mut self) -> &mut Vec<(Text, Json)> {
+        self.object_mut().list_mut()
+    }
+
     /// The member, to edit; appended as null if absent.
     pub fn entry(&mut self, key: &str) -> &mut Json {
-        let members = self.members_mut();
-        let index = members
-            .iter()
-            .position(|(name, _)| name == key)
-            .unwrap_or_else(|| {
-                members.push((key.into(), Json::Null));
-                members.len() - 1
-            });
-        &mut members[index].1
+        let members = self.object_mut();
+        let index = members.position(key).unwrap_or_else(|| {
+            members.push(key.into(), Json::Null);
+            members.len() - 1
+        });
+        members.value_mut(index)
     }
 
     /// The node at `keys`, to edit, with any missing parents made.
@@ -228,7 +239,7 @@ impl Json {
     /// Takes a member out; null if there was none.
     pub fn remove(&mut self, key: &str) -> Json {
         match self.members().iter().position(|(name, _)| name == key) {
-            Some(index) => self.members_mut().remove(index).1,
+            Some(index) => self.object_mut().remove(index),
             None => Json::Null,
         }
     }

@@ -129,7 +129,7 @@ impl<'t> Reader<'t> {
             }
             Ok(())
         })?;
-        Ok(Json::Object(Arc::new(self.members.split_off(first))))
+        Ok(Json::with_members(self.members.split_off(first)))
     }
 
     /// Checks a value and gives its text.

@@ -44,14 +44,7 @@ fn with_written_keys(written: &Json, stored: &Json) -> Json {
             let member = |(key, value): &(Text, Json)| {
                 (key.clone(), with_written_keys(value, stored.get(key)))
             };
-            Json::Object(
-                written
-                    .members()
-                    .iter()
-                    .map(member)
-                    .collect::<Vec<_>>()
-                    .into(),
-            )
+            Json::with_members(written.members().iter().map(member).collect())
         }
         Json::Null => written.clone(),
         _ => stored.clone(),

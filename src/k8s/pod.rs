@@ -62,6 +62,7 @@ impl<'a> Container<'a> {
         self.json.name()
     }
 
+    #[inline]
     pub fn get(self, key: &str) -> &'a Json {
         self.json.get(key)
     }
@@ -72,6 +73,7 @@ impl<'a> Container<'a> {
     }
 
     /// A field of the container's security context, or else of the pod's.
+    #[inline]
     pub fn effective(self, pod: &'a Json, key: &str) -> &'a Json {
         let own = self.get("securityContext").get(key);
         if own.is_set() {
@@ -84,9 +86,22 @@ impl<'a> Container<'a> {
 
 /// The one walk over a pod's containers: the init containers, the regular ones, and then the ephemeral ones.
 pub fn containers(pod: &Json) -> impl Iterator<Item = Container<'_>> + Clone {
-    ContainerList::OF_POD
-        .into_iter()
-        .flat_map(move |list| list.containers(pod))
+    let lists = [
+        pod.get(ContainerList::Init.field()).items(),
+        pod.get(ContainerList::Regular.field()).items(),
+        pod.get(ContainerList::Ephemeral.field()).items(),
+    ];
+    // A decision walks the containers dozens of times, and `flat_map` costs several times as much as this.
+    let (mut place, mut next) = (0, 0);
+    std::iter::from_fn(move || {
+        while next == lists.get(place)?.len() {
+            (place, next) = (place + 1, 0);
+        }
+        let (list, index) = (ContainerList::OF_POD[place], next);
+        next += 1;
+        let json = &lists[place][index];
+        Some(Container { list, index, json })
+    })
 }
 
 /// The container of this name, in any list.

@@ -175,8 +175,9 @@ impl Workload<'_> {
         let is_list = |node: &Json| {
             node.is_null() || node.is_array() && node.items().iter().all(Json::is_object)
         };
-        let (metadata, pod) = (self.template().get(METADATA), self.pod());
-        self.template().is_object()
+        let template = self.template();
+        let (metadata, pod) = (template.get(METADATA), template.get("spec"));
+        template.is_object()
             && [
                 metadata,
                 metadata.get("annotations"),

@@ -126,6 +126,7 @@ impl<'a> Candidate<'a> {
         let lists = places.map(|annotations| annotations.get(annotation).text());
         lists
             .into_iter()
+            .filter(|list| !list.is_empty())
             .flat_map(|list| list.split(','))
             .map(str::trim)
             .filter(|name| !name.is_empty())

@@ -257,7 +257,7 @@ impl Tree {
         } else {
             let mut members = children.collect();
             keep_last_of_each_key(&mut members);
-            Json::Object(Arc::new(members))
+            Json::with_members(members)
         };
         self.add(
             YamlNode {

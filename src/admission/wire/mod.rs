@@ -66,7 +66,7 @@ impl<'a> Review<'a> {
 
     /// The policies say which custom kinds are workloads, and where their templates are.
     pub fn parse_under(body: &'a [u8], policies: &PolicySet) -> Result<Review<'a>, Malformed> {
-        let text = std::str::from_utf8(body).map_err(|_| Malformed {
+        let text = simdutf8::basic::from_utf8(body).map_err(|_| Malformed {
             uid: None,
             reason: "the body is not UTF-8".into(),
         })?;

@@ -1,6 +1,7 @@
 //! Writing the answer to a review.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
+use std::fmt::Write;
 
 use base64::Engine;
 use serde::Serialize;
@@ -161,7 +162,7 @@ fn with_patch(mut body: Vec<u8>, patch: &[u8]) -> Vec<u8> {
 fn audit(verdict: &Verdict) -> Option<Audit> {
     let outcome = ReviewOutcome::of(verdict);
     let broken = verdict.violations.iter().chain(verdict.tolerated());
-    let broken: std::collections::BTreeSet<_> = broken
+    let broken: BTreeSet<_> = broken
         .map(|violation| format!("{}/{}", violation.policy, violation.rule))
         .collect();
     (outcome != ReviewOutcome::Allowed || !verdict.policies.is_empty()).then(|| Audit {
@@ -179,9 +180,14 @@ fn audit(verdict: &Verdict) -> Option<Audit> {
 
 /// As many warnings as the API server passes on whole, and a count of the rest.
 fn fit(warnings: &[Warning]) -> Vec<String> {
-    let warnings: Vec<_> = warnings.iter().map(Warning::to_string).collect();
+    let word = |warning: &Warning| {
+        let mut text = String::with_capacity(WARNING_CHARS);
+        let _infallible = write!(text, "{warning}");
+        text
+    };
+    let warnings: Vec<_> = warnings.iter().map(word).collect();
     let (mut fitted, mut seen, mut room, mut left_out) =
-        (Vec::new(), HashSet::new(), WARNINGS_CHARS, 0);
+        (Vec::new(), BTreeSet::new(), WARNINGS_CHARS, 0);
     for warning in warnings
         .iter()
         .filter(|warning| seen.insert(warning.as_str()))

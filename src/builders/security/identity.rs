@@ -151,12 +151,9 @@ pub fn present_user<'d>(draft: &'d Draft, container: Container) -> &'d Json {
 /// Warns of the author's containers that run as `user` for the first time (promise 2).
 pub fn announce(draft: &mut Draft, given: &[Container], user: i64) {
     let is_new = |container: &&Container| {
-        let [now, before] = [
-            present_user(draft, **container),
-            previous_user(draft, **container),
-        ]
-        .map(Json::as_i64);
-        now == Some(user) && before != now && !draft.is_injected(container.name())
+        !draft.is_injected(container.name())
+            && previous_user(draft, **container).as_i64() != Some(user)
+            && present_user(draft, **container).as_i64() == Some(user)
     };
     let new: Vec<_> = given.iter().filter(is_new).collect();
     let Some(first) = new.first() else { return };

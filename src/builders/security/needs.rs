@@ -8,29 +8,6 @@ use crate::k8s::pod::{self, Container};
 use crate::k8s::shape;
 use crate::model::path::SECURITY_CONTEXT;
 
-/// Programs that work only for root.
-const ROOT_ONLY: [&str; 20] = [
-    "adduser",
-    "apk",
-    "apt",
-    "apt-get",
-    "chown",
-    "chroot",
-    "dnf",
-    "gosu",
-    "groupadd",
-    "iptables",
-    "microdnf",
-    "modprobe",
-    "runuser",
-    "setpriv",
-    "su",
-    "su-exec",
-    "sysctl",
-    "update-ca-certificates",
-    "useradd",
-    "yum",
-];
 /// Files of the node that everyone may read.
 const PUBLIC_HOST_PATHS: [&str; 4] = [
     "/etc/localtime",
@@ -148,15 +125,43 @@ pub fn sign_of_root(pod: &Json, container: Container, volumes: &Volumes) -> Opti
         Some("listens on a port of the node below 1024")
     } else if pod.get("hostPID").is_true() {
         Some("sees the node's processes")
-    } else if programs(container).any(|program| program == "sudo" || ROOT_ONLY.contains(&program)) {
+    } else if command_lines(container).flat_map(programs).any(is_for_root) {
         Some("runs a command that needs root")
     } else {
         None
     }
 }
 
+fn is_for_root(program: &str) -> bool {
+    matches!(
+        program,
+        "adduser"
+            | "apk"
+            | "apt"
+            | "apt-get"
+            | "chown"
+            | "chroot"
+            | "dnf"
+            | "gosu"
+            | "groupadd"
+            | "iptables"
+            | "microdnf"
+            | "modprobe"
+            | "runuser"
+            | "setpriv"
+            | "su"
+            | "su-exec"
+            | "sudo"
+            | "sysctl"
+            | "update-ca-certificates"
+            | "useradd"
+            | "yum"
+    )
+}
+
 pub fn runs_sudo(container: Container) -> bool {
-    programs(container).any(|program| program == "sudo")
+    command_lines(container)
+        .any(|line| line.contains("sudo") && programs(line).any(|program| program == "sudo"))
 }
 
 /// Whether the container declares or probes a port that only root may listen on.
@@ -176,20 +181,23 @@ pub fn has_low_port(container: Container) -> bool {
     })
 }
 
-/// Every word of the container's command and start hook that could name a program.
-fn programs(container: Container<'_>) -> impl Iterator<Item = &str> {
+/// The container's command, arguments and start hook.
+fn command_lines(container: Container<'_>) -> impl Iterator<Item = &str> {
     let hook = container
         .json
         .at(&["lifecycle", "postStart", "exec", "command"]);
-    let lines = [container.get("command"), container.get("args"), hook]
-        .into_iter()
-        .flat_map(Json::items);
+    let [command, args] = [container.get("command"), container.get("args")].map(Json::items);
+    (command.iter().chain(args).chain(hook.items())).map(Json::text)
+}
+
+/// Every word of a line that could name a program.
+fn programs(line: &str) -> impl Iterator<Item = &str> {
     let is_break = |character: char| {
         character.is_ascii_whitespace() || matches!(character, ';' | '&' | '|' | '(' | '`')
     };
-    let words = lines.flat_map(move |line| line.text().split(is_break));
-    words.map(|word| {
-        word.rsplit_once("bin/")
-            .map_or(word, |(_, program)| program)
-    })
+    line.split(is_break)
+        .map(|word| match word.rsplit_once('/') {
+            Some((folder, program)) if folder.ends_with("bin") => program,
+            _ => word,
+        })
 }

@@ -17,6 +17,10 @@ struct Share<'a> {
 
 /// The last `-Xmx` among JVM flags.
 fn max_heap(flags: &str) -> Option<Quantity> {
+    // The search from the end is slow to set up, and few texts have the flag.
+    if !flags.contains("-Xmx") {
+        return None;
+    }
     let size = flags.rsplit_once("-Xmx")?.1.split_whitespace().next()?;
     let binary = if size.ends_with(|c: char| c.is_ascii_alphabetic()) {
         "i"
@@ -66,9 +70,12 @@ impl<'a> Search<'a> {
             with_originals(self.pod, author).filter(|(_, original)| all || original.is_null())
         {
             let resources = container.get("resources");
-            self.pair(resources, original.get("resources"), &|steps| {
-                KeyPath::in_container(container, &[&["resources"], steps].concat())
-            });
+            let authors = original.get("resources");
+            if resources != authors {
+                self.pair(resources, authors, &|steps| {
+                    KeyPath::in_container(container, &[&["resources"], steps].concat())
+                });
+            }
             self.heap(container);
             for claim in resources.get("claims").items() {
                 if self

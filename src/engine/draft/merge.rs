@@ -80,7 +80,7 @@ impl Merge<'_> {
         }
         let filled_before = self.fills.len();
 
-        let members = node.members_mut();
+        let members = node.object_mut();
         for (key, wanted) in want.members() {
             let is_long_map = members.len() > KeyIndex::SHORT && shape::is_map(self.path.leaf());
             let (existing, authors_member);
@@ -92,10 +92,10 @@ impl Merge<'_> {
                 authors_member = object! {key.clone() => self.lookups.member(author, key)};
                 author = &authors_member;
             } else {
-                existing = members.iter().position(|(name, _)| name == key);
+                existing = members.position(key);
             }
             let mut fresh = Json::Null;
-            let child = existing.map_or(&mut fresh, |index| &mut members[index].1);
+            let child = existing.map_or(&mut fresh, |index| members.value_mut(index));
             self.path.push(key.clone());
             match List::of(key).filter(|_| wanted.is_array()) {
                 Some(list) => self.items(list, child, author, wanted),
@@ -106,7 +106,7 @@ impl Merge<'_> {
             }
             self.path.pop();
             if fresh.is_set() {
-                members.push((key.clone(), fresh));
+                members.push(key.clone(), fresh);
             }
         }
         if was_absent && members.is_empty() {

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::budget::{Budget, Excess, ROUNDS};
-use super::{Draft, DraftInputs, Fill, Withheld};
+use super::{Draft, DraftInputs, Withheld};
 use crate::engine::clash::{self, MergedPod};
 use crate::engine::record::{self, Record};
 use crate::json::{Json, Text};
@@ -124,36 +124,34 @@ impl Draft<'_> {
             merge.fills.sort_by(|a, b| a.path[..].cmp(&b.path[..]));
         }
         if !merge.fills.is_empty() || !held.is_empty() {
-            let owner_of = |fill: &Fill| {
-                let (name, _) = fill.path.container_field()?;
-                merge.added.get(name).map(|(policy, _)| policy)
-            };
-            // What a policy adds to a container of its own is recorded with that.
-            let fills = || {
-                merge
-                    .fills
-                    .iter()
-                    .filter(|fill| owner_of(fill) != Some(&fill.policy))
-            };
+            let mut fills = Vec::with_capacity(merge.fills.len());
+            for fill in &merge.fills {
+                let container = fill.path.container();
+                let is_whole = container.is_some_and(|place| place.steps.is_empty());
+                let adder = container
+                    .filter(|_| !is_whole)
+                    .and_then(|place| merge.added.get(place.name));
+                // What a policy adds to a container of its own is recorded with that.
+                if adder.is_some_and(|(policy, _)| *policy == fill.policy) {
+                    continue;
+                }
+                let digest = if is_whole {
+                    record::digest(merge.lookups.find(&self.editable, &fill.path))
+                } else {
+                    fill.digest
+                };
+                fills.push((fill, digest, adder.is_some()));
+            }
             let mut policies: Vec<PolicyId> = Vec::new();
-            for fill in fills() {
+            for (fill, ..) in &fills {
                 if let Err(index) = policies.binary_search(&fill.policy) {
                     policies.insert(index, fill.policy.clone());
                 }
             }
             let mut record = Record::new(policies, self.blueprint);
             record.held = held;
-            for fill in fills() {
-                let whole = fill
-                    .path
-                    .is_whole_container()
-                    .then(|| merge.lookups.find(&self.editable, &fill.path));
-                record.add(
-                    &fill.path,
-                    &fill.policy,
-                    whole.map_or(fill.digest, record::digest),
-                    owner_of(fill).is_some(),
-                );
+            for (fill, digest, is_inner) in fills {
+                record.add(&fill.path, &fill.policy, digest, is_inner);
             }
             for path in &merge.were_empty {
                 record.mark_was_empty(path);

@@ -24,7 +24,9 @@ impl FromStr for Record {
 
 impl Record {
     pub fn encode(&self) -> String {
-        serde_json::to_string(self).unwrap_or_default()
+        let mut text = Vec::with_capacity(1024);
+        let _infallible = serde_json::to_writer(&mut text, self);
+        String::from_utf8(text).unwrap_or_default()
     }
 }
 

@@ -20,8 +20,8 @@ use super::held_ids::HeldIds;
 use crate::json::{Json, Text};
 use crate::k8s::pod::{self, ContainerList};
 use crate::k8s::shape::{self, List};
-use crate::model::PolicyId;
 use crate::model::path::{KeyPath, METADATA, TEMPLATE};
+use crate::model::{KeyIndex, PolicyId};
 pub use changes::{AdditionChange, changes};
 pub use withdraw::{Claims, NoClaims, Withdrawal};
 
@@ -88,10 +88,14 @@ impl RecordNode {
 
     fn child(&self, key: &str) -> Option<&RecordNode> {
         let children = self.children();
-        children
-            .binary_search_by(|(name, _)| name.as_str().cmp(key))
-            .ok()
-            .map(|index| &children[index].1)
+        // A test for equality mostly ends at the length, so a short scan beats a binary search.
+        let index = if children.len() <= KeyIndex::SHORT {
+            children.iter().position(|(name, _)| name == key)
+        } else {
+            let found = children.binary_search_by(|(name, _)| name.as_str().cmp(key));
+            found.ok()
+        };
+        index.map(|index| &children[index].1)
     }
 
     /// The key under which this node would have a list item.

@@ -74,7 +74,7 @@ impl<'a> Withdrawal<'a> {
         }
         if node.is_object() {
             let image = node.get("image").clone();
-            node.members_mut().retain_mut(|(key, value)| {
+            node.object_mut().retain(|key, value| {
                 recorded
                     .child(key)
                     .is_none_or(|child| !self.child(key.clone(), child, value, &image))
