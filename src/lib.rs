@@ -10,6 +10,7 @@ pub mod builders;
 pub mod cli;
 pub mod cluster;
 pub mod engine;
+pub mod expression;
 pub mod json;
 pub mod k8s;
 pub mod model;

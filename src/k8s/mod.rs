@@ -17,5 +17,6 @@ pub mod resources;
 pub mod selector;
 pub mod shape;
 mod validation;
+pub mod workload_defaults;
 
 pub use invalid::{Invalid, require};

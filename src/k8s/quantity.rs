@@ -56,6 +56,12 @@ impl Quantity {
         }
     }
 
+    /// The sum in the same notation, unless it is past any resource.
+    pub fn plus_nanos(self, nanos: i128) -> Option<Quantity> {
+        let nanos = self.nanos.checked_add(nanos)?;
+        (nanos.abs() <= MOST_NANOS).then_some(Quantity { nanos, ..self })
+    }
+
     /// The amount as the API server stores a request or limit.
     #[must_use]
     pub fn rounded_to_milli(self) -> Quantity {

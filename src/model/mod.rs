@@ -1,6 +1,7 @@
 //! The values that every layer above speaks of: kinds, workloads, paths, policy ids, findings and facts.
 
 pub mod annotations;
+pub mod budget;
 pub mod facts;
 mod fingerprint;
 mod image;

@@ -4,6 +4,7 @@ mod admission;
 mod blueprints;
 mod chart;
 mod cli;
+mod expressions;
 mod generated;
 mod layout;
 mod registry;

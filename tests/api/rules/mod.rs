@@ -2,6 +2,7 @@
 
 mod cluster;
 mod differential;
+mod expressions;
 
 use std::sync::LazyLock;
 

@@ -5,6 +5,7 @@ pub mod chart;
 mod clients;
 pub mod commands;
 mod control_plane;
+pub mod expressions;
 pub mod facts;
 mod http;
 pub mod outsized;

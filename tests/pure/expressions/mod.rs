@@ -1,0 +1,4 @@
+//! The expression language by itself.
+
+mod bounds;
+mod language;
