@@ -11,6 +11,11 @@ use fitout::model::budget::{Budget, Share};
 /// No expression can spell this by chance, so a failure that has it has quoted the object.
 const SECRET: &str = "4f1d07c2b9e85a63";
 
+const TENANT: Share = Share {
+    is_namespaced: true,
+    is_enforced: true,
+};
+
 static OBJECT: LazyLock<Json> = LazyLock::new(|| {
     serde_json::json!({
         "kind": SECRET,
@@ -21,15 +26,11 @@ static OBJECT: LazyLock<Json> = LazyLock::new(|| {
 });
 
 libfuzzer_sys::fuzz_target!(|source: &str| {
-    let compiled = Compiler::default().compile(source, Wanted::Field, InputSet::REVIEW);
+    let compiled = Compiler::new(TENANT).compile(source, Wanted::Field, InputSet::REVIEW);
     let Ok(expression) = compiled else { return };
     let budget = Budget::default();
     let inputs = |_| OBJECT.clone();
-    let tenant = Share {
-        is_namespaced: true,
-        is_enforced: true,
-    };
-    match Evaluation::new(&inputs, budget.of(tenant)).json(&expression) {
+    match Evaluation::new(&inputs, budget.of(TENANT)).json(&expression) {
         // An escape takes up to six bytes for one.
         Ok(value) => assert!(value.to_string().len() <= 6 * (2 << 20)),
         Err(failure) => assert!(source.contains(SECRET) || !failure.to_string().contains(SECRET)),

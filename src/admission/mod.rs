@@ -3,6 +3,8 @@
 mod authorship;
 mod build;
 mod claims;
+mod existing;
+mod expressions;
 mod forecast;
 mod injected;
 mod kept;
@@ -17,6 +19,7 @@ pub use mutate::{mutate, restarting_policy};
 use crate::json::{Json, Text};
 use crate::model::Workload;
 use crate::model::facts::{FactSource, Facts, Needs};
+use crate::model::view::{Occasion, View};
 use crate::policy::PolicySet;
 pub use authorship::authors_part;
 pub use validate::validate;
@@ -61,6 +64,16 @@ impl<'a> Request<'a> {
             is_assessment: true,
             old: Some(stored.clone()),
             ..Request::create(namespace, stored)
+        }
+    }
+
+    /// What expressions may know of it.
+    fn occasion(&self) -> Occasion<'_> {
+        let old = self.old.as_ref().filter(|_| !self.is_assessment);
+        Occasion {
+            old: old.map(|old| View::whole(old, &self.namespace)),
+            user: self.user,
+            is_assessment: self.is_assessment,
         }
     }
 

@@ -17,12 +17,13 @@ use crate::model::{
     is_claim_volume,
 };
 use crate::policy::matching::Candidate;
-use crate::policy::{Policy, PolicySet};
+use crate::policy::{FailedCondition, Policy, PolicySet};
 
 /// The API server's limit on the keys and values of one object's annotations.
 const ANNOTATION_BYTES: usize = 256 << 10;
 
 pub fn mutate(request: &Request, policies: &PolicySet, facts: &Facts) -> Verdict {
+    facts.budget.renew();
     let manifest = Manifest::new(&request.object, &request.field_manager);
     match Mutation::new(request, &manifest, policies, facts) {
         Some(mutation) => mutation.verdict(),
@@ -111,6 +112,8 @@ pub(super) struct Mutation<'a> {
     pub has_same_template: bool,
     /// The policies that have defaults for the workload, those in Warn mode too.
     pub matching: Vec<&'a Policy>,
+    /// The policies that might have, had one of their conditions not failed.
+    pub failed: Vec<(&'a Policy, FailedCondition)>,
 }
 
 impl<'a> Mutation<'a> {
@@ -129,7 +132,8 @@ impl<'a> Mutation<'a> {
         let stored = request.old.as_ref().map(SplitWorkload::stored);
         let incoming =
             SplitWorkload::incoming(object, manifest, request.old.as_ref().zip(stored.as_ref()));
-        let matching = policies.defaulting(Candidate::new(object, &incoming.author), facts);
+        let (matching, failed) =
+            policies.defaulting_and_failed(Candidate::new(object, &incoming.author), facts);
         let may_be_a_copy = object.has_controller() || !object.kind.controllers().is_empty();
         if may_be_a_copy && matching.is_empty() && stored.is_none() {
             return None;
@@ -143,6 +147,7 @@ impl<'a> Mutation<'a> {
             stored,
             has_same_template: false,
             matching,
+            failed,
         };
         // What a copy carries stays, where no policy rebuilds it.
         if mutation.matching.is_empty() && mutation.is_copy() {
@@ -352,6 +357,8 @@ impl<'a> Mutation<'a> {
                 build.enforced(&self.matching, self.policies)
             }
         });
+        built.violations.extend(self.overspending());
+        built.notes.extend(self.notes_on_failed_conditions());
         verdict
             .warnings
             .extend(built.notes.drain(..).map(Warning::Note));

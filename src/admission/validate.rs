@@ -5,15 +5,16 @@ use std::cell::{LazyCell, OnceCell};
 use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 
+use super::existing::ExistingViolations;
 use super::{Request, Verdict, authors_part, injected, mutate};
 use crate::engine::record;
+use crate::expression::Scene;
 use crate::json::{Json, Text};
 use crate::k8s::pod::{self, Container};
 use crate::model::facts::Facts;
 use crate::model::path::TEMPLATE;
-use crate::model::{
-    KeyPath, PolicyId, RuleId, Tolerance, Violation, ViolationId, Warning, Workload,
-};
+use crate::model::view::{Occasion, View};
+use crate::model::{KeyPath, PolicyId, RuleId, Tolerance, Violation, Warning, Workload};
 use crate::policy::matching::{Applicability, Candidate};
 use crate::policy::{Policy, PolicySet};
 use crate::rules::{Exemption, Finding, Provenance, RuleScope};
@@ -25,12 +26,13 @@ pub fn validate(request: &Request, policies: &PolicySet, facts: &Facts) -> Verdi
     if request.is_from_controller() {
         return Verdict::default();
     }
-
+    facts.budget.renew();
+    let occasion = &request.occasion();
     let former = LazyCell::new(|| {
         request
             .old
             .as_ref()
-            .map(|old| Judged::new(old, policies, facts, &|_, _| true))
+            .map(|old| Judged::new(old, occasion, policies, facts, &|_, _| true))
     });
     let stored_images = LazyCell::new(|| {
         let stored = request.old.iter().flat_map(|old| pod::images(old.pod()));
@@ -41,19 +43,34 @@ pub fn validate(request: &Request, policies: &PolicySet, facts: &Facts) -> Verdi
     };
     let current = Judged {
         trust: Trust::of(request),
-        ..Judged::new(&request.object, policies, facts, &is_kept)
+        ..Judged::new(&request.object, occasion, policies, facts, &is_kept)
     };
     let foreseen = LazyCell::new(|| current.foresee(request, policies));
     let foreseen = LazyCell::new(|| {
         (*foreseen).as_ref().map(|workload| Judged {
             as_if_enforced: true,
             trust: Trust::Built,
-            ..Judged::new(workload, policies, facts, &is_kept)
+            ..Judged::new(workload, occasion, policies, facts, &is_kept)
         })
     });
     let mut verdict = Verdict::default();
     for policy in current.ruling() {
         verdict.policies.push(policy.id.clone());
+        if policy.is_enforced() {
+            let existing =
+                LazyCell::new(|| ExistingViolations::of(policy, (*former).as_ref(), &current));
+            let (denied, tolerated) =
+                current.violations(policy, |finding| existing.covers(finding));
+            verdict.violations.extend(denied);
+            verdict.warnings.extend(
+                tolerated
+                    .into_iter()
+                    .map(|violation| Warning::Tolerated(violation, Tolerance::Existing)),
+            );
+        }
+    }
+    // Warnings come last, so that what their expressions spend can deny nothing.
+    for policy in current.ruling() {
         if !policy.is_enforced() {
             // Warn predicts Enforce, under which the policy's defaults would be there too.
             let (_, warned) = (*foreseen)
@@ -65,23 +82,10 @@ pub fn validate(request: &Request, policies: &PolicySet, facts: &Facts) -> Verdi
                     .into_iter()
                     .map(|violation| Warning::Tolerated(violation, Tolerance::WarnMode)),
             );
-            continue;
-        }
-        let existing =
-            LazyCell::new(|| ExistingViolations::of(policy, (*former).as_ref(), current.workload));
-        let (denied, tolerated) = current.violations(policy, |finding| {
-            existing.covers(policy, finding, current.workload)
-        });
-        verdict.violations.extend(denied);
-        verdict.warnings.extend(
-            tolerated
-                .into_iter()
-                .map(|violation| Warning::Tolerated(violation, Tolerance::Existing)),
-        );
-        if let Some(foreseen) = &*foreseen {
-            let today = ExistingViolations::of(policy, Some(&current), foreseen.workload);
+        } else if let Some(foreseen) = &*foreseen {
+            let today = ExistingViolations::of(policy, Some(&current), foreseen);
             let (new, _) = foreseen.violations(policy, |finding| {
-                today.covers(policy, finding, foreseen.workload)
+                finding.is_momentary() || today.covers(finding)
             });
             verdict
                 .warnings
@@ -112,8 +116,10 @@ impl<'a> Trust<'a> {
 }
 
 /// One version of a workload, with the policies that apply to it.
-struct Judged<'a> {
-    workload: &'a Workload<'a>,
+pub(super) struct Judged<'a> {
+    pub workload: &'a Workload<'a>,
+    pub view: View<'a>,
+    occasion: &'a Occasion<'a>,
     policies: &'a PolicySet,
     facts: &'a Facts<'a>,
     /// The author's part, or null if no policy could tell it from the whole.
@@ -124,6 +130,7 @@ struct Judged<'a> {
     is_kept: &'a dyn Fn(&Policy, &str) -> bool,
     /// Whether the workload has the defaults of the policies in Warn mode too.
     as_if_enforced: bool,
+    defaulting_if_uncontrolled: OnceCell<Vec<&'a Policy>>,
     /// The policy behind each of our additions, by the record.
     additions: OnceCell<HashMap<KeyPath, PolicyId>>,
     /// The editable that the policies would build for it, whatever its record and its owners say, and their additions.
@@ -133,6 +140,7 @@ struct Judged<'a> {
 impl<'a> Judged<'a> {
     fn new(
         workload: &'a Workload<'a>,
+        occasion: &'a Occasion<'a>,
         policies: &'a PolicySet,
         facts: &'a Facts<'a>,
         is_kept: &'a dyn Fn(&Policy, &str) -> bool,
@@ -143,9 +151,11 @@ impl<'a> Judged<'a> {
         } else {
             Json::Null
         };
-        let applicable = policies.applicable(Candidate::new(workload, &author), facts);
+        let applicable = policies.applicable(Candidate::new(workload, &author).on(occasion), facts);
         Judged {
             workload,
+            view: View::whole(workload, facts.namespace),
+            occasion,
             policies,
             facts,
             author,
@@ -153,6 +163,7 @@ impl<'a> Judged<'a> {
             applicable,
             is_kept,
             as_if_enforced: false,
+            defaulting_if_uncontrolled: OnceCell::new(),
             additions: OnceCell::new(),
             built: OnceCell::new(),
         }
@@ -166,7 +177,7 @@ impl<'a> Judged<'a> {
         ruling.map(|(policy, _)| *policy)
     }
 
-    fn is_ruled_by(&self, policy: &Policy) -> bool {
+    pub fn is_ruled_by(&self, policy: &Policy) -> bool {
         self.ruling().any(|other| other.id == policy.id)
     }
 
@@ -191,11 +202,12 @@ impl<'a> Judged<'a> {
     }
 
     /// Gives `sink` all that is wrong by one policy's rules, exceptions aside.
-    fn check(&self, policy: &Policy, sink: &mut dyn FnMut(&Finding)) {
+    pub fn check(&self, policy: &Policy, sink: &mut dyn FnMut(&Finding)) {
         let mut applicable = self.applicable.iter();
-        let scope = applicable
+        let applies = applicable
             .find(|(other, _)| other.id == policy.id)
-            .map_or(RuleScope::All, |(_, applies)| applies.rule_scope);
+            .map(|(_, applies)| applies);
+        let scope = applies.map_or(RuleScope::All, |applies| applies.rule_scope);
         let provenance = |container: Container| self.provenance(container, policy);
         let is_kept = |image: &str| (self.is_kept)(policy, image);
         policy.rules.check(
@@ -206,6 +218,14 @@ impl<'a> Judged<'a> {
             &is_kept,
             sink,
         );
+        let scene = Scene {
+            view: &self.view,
+            facts: self.facts,
+            occasion: Some(self.occasion),
+        };
+        let failed = applies.and_then(|applies| applies.failed.as_deref());
+        let failed = failed.map(|failed| (failed.name.as_str(), &failed.failure));
+        policy.rules.check_expressions(&scene, scope, failed, sink);
     }
 
     /// Whose a container is whose name `reserver` reserves.
@@ -232,8 +252,11 @@ impl<'a> Judged<'a> {
                 return Provenance::Policy;
             }
         } else {
-            let uncontrolled = Candidate::new(self.workload, &self.author).uncontrolled();
-            if !is_added_by(self.policies.defaulting(uncontrolled, self.facts)) {
+            let defaulting = self.defaulting_if_uncontrolled.get_or_init(|| {
+                let uncontrolled = Candidate::new(self.workload, &self.author).uncontrolled();
+                self.policies.defaulting(uncontrolled, self.facts)
+            });
+            if !is_added_by(defaulting.clone()) {
                 return Provenance::Author;
             }
         }
@@ -319,13 +342,14 @@ impl<'a> Judged<'a> {
                 advice,
                 "; it comes from the defaults of policy {source}, so change those"
             ),
+            None if finding.fix.is_empty() => Ok(()),
             None => write!(advice, "; {}", finding.fix),
         };
         Violation::new(
-            finding.place.field(self.workload.kind),
+            finding.field(self.workload.kind),
             policy.id.clone(),
             rule.clone(),
-            finding.place.json(),
+            finding.about(),
             advice,
         )
     }
@@ -345,57 +369,4 @@ fn policy_by_place(editable: &Json) -> HashMap<KeyPath, PolicyId> {
         .into_iter()
         .map(|addition| (addition.path, addition.policy))
         .collect()
-}
-
-/// The violations of one policy that an update may keep (promise 7).
-enum ExistingViolations {
-    None,
-    All,
-    /// Each is there once for itself, and once for each container that inherits its value.
-    These(HashSet<(ViolationId, Option<Text>)>),
-}
-
-impl ExistingViolations {
-    /// Exceptions play no part, since they may have expired.
-    fn of(policy: &Policy, old: Option<&Judged>, new: &Workload) -> ExistingViolations {
-        let Some(old) = old.filter(|old| old.is_ruled_by(policy)) else {
-            return ExistingViolations::None;
-        };
-        if old.workload.labels() == new.labels() && old.workload.template() == new.template() {
-            return ExistingViolations::All;
-        }
-        let mut known = HashSet::new();
-        old.check(policy, &mut |finding| {
-            known.extend(occurrences(policy, finding, old.workload))
-        });
-        ExistingViolations::These(known)
-    }
-
-    fn covers(&self, policy: &Policy, finding: &Finding, workload: &Workload) -> bool {
-        match self {
-            ExistingViolations::None => false,
-            ExistingViolations::All => true,
-            ExistingViolations::These(known) => occurrences(policy, finding, workload)
-                .iter()
-                .all(|one| known.contains(one)),
-        }
-    }
-}
-
-fn occurrences(
-    policy: &Policy,
-    finding: &Finding,
-    workload: &Workload,
-) -> Vec<(ViolationId, Option<Text>)> {
-    let id = ViolationId::new(
-        &policy.id,
-        finding.rule,
-        &finding.place.field(workload.kind),
-        finding.place.json(),
-    );
-    let heirs = finding
-        .heirs(workload.pod())
-        .into_iter()
-        .map(|name| Some(name.into()));
-    heirs.chain([None]).map(|heir| (id.clone(), heir)).collect()
 }

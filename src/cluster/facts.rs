@@ -84,6 +84,9 @@ impl Fetch for LiveFacts<'_> {
                 Some(labels) => Fact::NamespaceLabels(labels),
                 None => need.unasked(namespace),
             },
+            (Need::NamespaceAnnotations, _) => {
+                Fact::NamespaceAnnotations(namespaces::read_annotations(cluster, namespace).await?)
+            }
             (Need::Constraints, _) => {
                 let labels = namespaces::read(cluster, namespace)
                     .await?
@@ -154,7 +157,7 @@ impl FactSource for LiveFacts<'_> {
                 .neighbours
                 .node_with(selector)
                 .map(Fact::Lookup),
-            Need::Policy(_) | Need::Referent(..) => None,
+            Need::NamespaceAnnotations | Need::Policy(_) | Need::Referent(..) => None,
             Need::Secret(_) if self.cluster.keeps_companions_in(namespace) => None,
             Need::Content(_) if self.surroundings.tracks_content => None,
             Need::Secret(_) | Need::Content(_) | Need::ImageUser(_) | Need::Signature(..) => {

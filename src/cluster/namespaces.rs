@@ -1,4 +1,4 @@
-//! The labels of every namespace, and nothing else of them.
+//! The labels of every namespace. Nothing else of them is kept.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -11,6 +11,7 @@ use super::reading::{ApiObject, Change, Query};
 use crate::json::{Json, Text};
 
 pub const PLURAL: &str = "namespaces";
+const COLLECTION: &str = "/api/v1/namespaces";
 
 #[derive(Default)]
 pub struct NamespaceLabels(watch::Sender<HashMap<Text, Json>>);
@@ -22,7 +23,7 @@ impl NamespaceLabels {
 }
 
 fn query() -> Query {
-    Query::of("/api/v1/namespaces").keep(&["metadata", "labels"])
+    Query::of(COLLECTION).keep(&["metadata", "labels"])
 }
 
 fn labels_of(namespace: ApiObject) -> Result<Json> {
@@ -33,6 +34,16 @@ fn labels_of(namespace: ApiObject) -> Result<Json> {
 pub async fn read(cluster: &Cluster, name: &str) -> Result<Option<Json>> {
     let found = query().get(&cluster.client, name).await?;
     found.map(labels_of).transpose()
+}
+
+/// Annotations can be large and few policies read them, so they are fetched each time.
+pub async fn read_annotations(cluster: &Cluster, name: &str) -> Result<Json> {
+    const ANNOTATIONS: [&str; 2] = ["metadata", "annotations"];
+    let query = Query::of(COLLECTION).keep(&ANNOTATIONS);
+    Ok(match query.get(&cluster.client, name).await? {
+        Some(namespace) => namespace.complete()?.at(&ANNOTATIONS).clone(),
+        None => Json::Null,
+    })
 }
 
 /// A namespace whose labels cannot be read is left out, so that its reviews fail and say why.

@@ -71,6 +71,9 @@ impl Input {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct InputSet(u16);
 
+/// This bit of a set says that `request.userInfo` is among what is read.
+const USER: u16 = 1 << Input::COUNT;
+
 impl InputSet {
     /// What a default may depend on.
     pub const WORKLOAD: InputSet = InputSet(0)
@@ -100,6 +103,15 @@ impl InputSet {
 
     pub fn reads_request(self) -> bool {
         self.contains(Input::Request) || self.contains(Input::OldObject)
+    }
+
+    #[must_use]
+    pub(super) fn with_user(self) -> InputSet {
+        InputSet(self.0 | USER)
+    }
+
+    pub fn reads_user(self) -> bool {
+        self.0 & USER != 0
     }
 
     pub fn iter(self) -> impl Iterator<Item = Input> {

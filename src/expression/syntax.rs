@@ -19,12 +19,17 @@ pub struct Uncompilable {
     pub line: usize,
     pub column: usize,
     pub message: String,
+    /// How many characters other than spaces come before the place.
+    offset: usize,
 }
 
 impl Uncompilable {
     /// The fault of the setting that holds the expression.
     pub fn of_setting(self, setting: impl Into<FieldPath>) -> Invalid {
-        Invalid::new(setting, self.to_string())
+        Invalid {
+            offset: Some(self.offset),
+            ..Invalid::new(setting, self.to_string())
+        }
     }
 
     /// A fault of the expression as a whole.
@@ -48,6 +53,7 @@ impl Uncompilable {
             line: before.matches('\n').count() + 1,
             column: before[line_start..].chars().count() + 1,
             message,
+            offset: before.chars().filter(|c| !c.is_whitespace()).count(),
         }
     }
 

@@ -9,6 +9,8 @@ pub struct Invalid {
     pub field: FieldPath,
     /// What is wrong. It never quotes a value, which could be secret.
     pub message: String,
+    /// If the fault is at one place in the setting's text, how many characters other than spaces come before it.
+    pub offset: Option<usize>,
 }
 
 impl Invalid {
@@ -16,6 +18,7 @@ impl Invalid {
         Self {
             field: field.into(),
             message: message.into(),
+            offset: None,
         }
     }
 

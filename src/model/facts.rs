@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use super::budget::Budget;
 use super::neighbours::{Constraints, Lookup, Referent};
 use super::{ImageRef, ImageUser, NoAnswer, Signature, SigningKeys};
 use crate::json::{Json, Text};
@@ -24,6 +25,7 @@ pub const NAMESPACE_NAME_LABEL: &str = "kubernetes.io/metadata.name";
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Need {
     NamespaceLabels,
+    NamespaceAnnotations,
     /// A search for policies of this name, which may be too new for a cache.
     Policy(Text),
     Secret(Text),
@@ -43,6 +45,7 @@ pub type Needs = BTreeSet<Need>;
 #[derive(Clone, Debug)]
 pub enum Fact {
     NamespaceLabels(Json),
+    NamespaceAnnotations(Json),
     /// The search is done, and what it found is among the policies.
     Policy,
     Secret(Presence),
@@ -93,6 +96,7 @@ impl Need {
             Need::NamespaceLabels => {
                 Fact::NamespaceLabels(object! {NAMESPACE_NAME_LABEL => namespace})
             }
+            Need::NamespaceAnnotations => Fact::NamespaceAnnotations(Json::Null),
             Need::Policy(_) => Fact::Policy,
             Need::Secret(_) => Fact::Secret(Presence::Unknown),
             Need::Content(_) => Fact::Content(None),
@@ -133,6 +137,8 @@ impl FactSource for NoCluster {
 pub struct Facts<'a> {
     source: &'a dyn FactSource,
     pub namespace: &'a str,
+    /// What the expressions of the review under way may still spend.
+    pub budget: Budget,
     lacking: RefCell<Needs>,
 }
 
@@ -146,6 +152,7 @@ impl<'a> Facts<'a> {
         let facts = Facts {
             source,
             namespace,
+            budget: Budget::default(),
             lacking: RefCell::default(),
         };
         let decided = decision(&facts);
@@ -172,6 +179,13 @@ impl<'a> Facts<'a> {
     pub fn namespace_labels(&self) -> Json {
         match self.ask(Need::NamespaceLabels) {
             Some(Fact::NamespaceLabels(labels)) => labels,
+            _ => Json::Null,
+        }
+    }
+
+    pub fn namespace_annotations(&self) -> Json {
+        match self.ask(Need::NamespaceAnnotations) {
+            Some(Fact::NamespaceAnnotations(annotations)) => annotations,
             _ => Json::Null,
         }
     }
@@ -249,7 +263,9 @@ impl<'a> Facts<'a> {
 impl fmt::Display for Need {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Need::NamespaceLabels => formatter.write_str("the namespace"),
+            Need::NamespaceLabels | Need::NamespaceAnnotations => {
+                formatter.write_str("the namespace")
+            }
             Need::Constraints => {
                 formatter.write_str("the namespace's LimitRanges and ResourceQuotas")
             }

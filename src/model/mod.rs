@@ -13,6 +13,7 @@ pub mod owners;
 pub mod path;
 mod policy_id;
 mod signing_key;
+pub mod view;
 mod violation;
 mod warning;
 mod workload;

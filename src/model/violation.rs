@@ -17,6 +17,12 @@ impl RuleId {
     /// The rule of a workload whose template cannot be built at all. No template change passes with it.
     pub const UNBUILDABLE: RuleId = RuleId::new("use");
     pub const RESERVED_NAMES: RuleId = RuleId::new("reservedContainerNames");
+    /// What a workload breaks if a condition of a policy with rules fails on it.
+    pub const CONDITIONS: RuleId = RuleId::new("match.conditions");
+
+    pub fn in_group(group: &str, name: &str) -> RuleId {
+        RuleId(format!("{group}.{name}").into())
+    }
 
     pub const fn new(name: &'static str) -> RuleId {
         RuleId(Text::from_static_str(name))

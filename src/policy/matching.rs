@@ -6,13 +6,16 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::conditions::{FailedCondition, NamedExpression};
 use super::{Policy, kinds};
-use crate::json::Json;
+use crate::expression::{Failure, Scene};
+use crate::json::{Json, Text};
 use crate::k8s::selector::Selector;
 use crate::k8s::{Invalid, require};
 use crate::model::annotations::{SKIP, USE};
 use crate::model::facts::Facts;
 use crate::model::path::{METADATA, TEMPLATE};
+use crate::model::view::{Occasion, View};
 use crate::model::{Kind, Origin, Workload};
 use crate::rules::RuleScope;
 
@@ -37,6 +40,8 @@ pub struct Match {
     pub selector: Selector,
     /// Annotations that the author's pod template must have, with exactly these values.
     pub pod_annotations: BTreeMap<String, String>,
+    /// CEL expressions that must all be true. One that fails is a violation, and the defaults stand back.
+    pub conditions: Vec<NamedExpression>,
     /// Only workloads that name the policy in their fitout.dev/use annotation.
     pub on_request: bool,
     /// A workload may opt out, of the rules too, by naming the policy in its fitout.dev/skip annotation.
@@ -52,6 +57,14 @@ pub struct Candidate<'a> {
     /// The editable without our additions.
     author: &'a Json,
     has_controller: bool,
+    occasion: Option<&'a Occasion<'a>>,
+}
+
+/// A candidate as conditions see it. The policies of one review share this.
+pub(super) struct CandidateViews<'a> {
+    authored: View<'a>,
+    whole: View<'a>,
+    occasion: Option<&'a Occasion<'a>>,
 }
 
 /// The labels and pod annotations of one view of a workload.
@@ -62,12 +75,14 @@ pub(super) struct Marks<'a> {
 }
 
 /// Whether each half of a policy applies to a workload, and if not, why.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Applicability {
     pub defaults: Result<(), Mismatch>,
     pub rules: Result<(), Mismatch>,
     /// Which of the rules apply, if any do.
     pub rule_scope: RuleScope,
+    /// The condition for whose failure the rules apply, which is itself a violation.
+    pub failed: Option<Box<FailedCondition>>,
 }
 
 impl<'a> Candidate<'a> {
@@ -76,6 +91,24 @@ impl<'a> Candidate<'a> {
             workload,
             author,
             has_controller: workload.has_controller(),
+            occasion: None,
+        }
+    }
+
+    /// The same candidate in a request, which the conditions of a policy without defaults may read.
+    #[must_use]
+    pub fn on(self, occasion: &'a Occasion<'a>) -> Self {
+        Candidate {
+            occasion: Some(occasion),
+            ..self
+        }
+    }
+
+    pub(super) fn views(self, namespace: &'a str) -> CandidateViews<'a> {
+        CandidateViews {
+            authored: View::authored(self.workload, self.author, namespace),
+            whole: View::whole(self.workload, namespace),
+            occasion: self.occasion,
         }
     }
 
@@ -98,7 +131,7 @@ impl<'a> Candidate<'a> {
     }
 
     /// What the author wrote, and what the workload has with our additions.
-    pub(super) fn views(self) -> [Marks<'a>; 2] {
+    pub(super) fn marks(self) -> [Marks<'a>; 2] {
         let of = |labels, template: &'a Json| Marks {
             labels,
             pod_annotations: template.at(&[METADATA, "annotations"]),
@@ -149,7 +182,7 @@ impl<'a> Candidate<'a> {
 }
 
 /// Why a policy is not for a workload.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Mismatch {
     Kind,
     NotRequested,
@@ -157,13 +190,22 @@ pub enum Mismatch {
     Selector,
     PodAnnotations,
     NamespaceSelector,
-
     OperatorOwned,
+    Condition(Text),
+    FailedCondition(Box<FailedCondition>),
+}
+
+impl Mismatch {
+    fn is_over_budget(&self) -> bool {
+        matches!(self, Mismatch::FailedCondition(failed) if matches!(failed.failure, Failure::OverBudget(_)))
+    }
 }
 
 impl fmt::Display for Mismatch {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str(match self {
+            Mismatch::Condition(name) => return write!(formatter, "the condition {name} is false"),
+            Mismatch::FailedCondition(failed) => return failed.fmt(formatter),
             Mismatch::Kind => "match.kinds does not list this kind",
             Mismatch::NotRequested => "it is on request, and fitout.dev/use does not name it",
             Mismatch::Skipped => "fitout.dev/skip names it",
@@ -207,7 +249,7 @@ impl Match {
 
     /// Whether anything that a policy could add to a workload bears on this match.
     pub(super) fn reads_marks(&self) -> bool {
-        !self.selector.is_empty() || !self.pod_annotations.is_empty()
+        !self.selector.is_empty() || !self.pod_annotations.is_empty() || !self.conditions.is_empty()
     }
 
     fn check_marks(&self, marks: Marks) -> Result<(), Mismatch> {
@@ -239,11 +281,56 @@ impl Policy {
     /// Defaults go by the author's part alone, or one pass would not settle them (promise 4). Rules apply if
     /// either view matches, so that one policy's label lifts no other's rule (promise 9).
     pub fn applicability(&self, candidate: Candidate, facts: &Facts) -> Applicability {
+        self.applicability_in(candidate, &candidate.views(facts.namespace), facts)
+    }
+
+    pub(super) fn applicability_in(
+        &self,
+        candidate: Candidate,
+        views: &CandidateViews,
+        facts: &Facts,
+    ) -> Applicability {
+        let mut applies = self.by_fixed_terms(candidate, facts);
+        if self.conditions.is_empty() || applies.rules.is_err() {
+            return applies;
+        }
+        let check = |view| {
+            let scene = Scene {
+                view,
+                facts,
+                occasion: views.occasion,
+            };
+            self.conditions.check(scene, self.share)
+        };
+        let Err(on_authored) = check(&views.authored) else {
+            return applies;
+        };
+        // A spent budget must not shed the defaults. The build refuses the workload instead.
+        if !on_authored.is_over_budget() {
+            applies.defaults = applies.defaults.and(Err(on_authored.clone()));
+        }
+        let on_whole = if self.rules.is_empty() {
+            Err(on_authored.clone())
+        } else {
+            check(&views.whole)
+        };
+        match (on_authored, on_whole) {
+            (_, Ok(())) => {}
+            (_, Err(Mismatch::FailedCondition(failed)))
+            | (Mismatch::FailedCondition(failed), _) => applies.failed = Some(failed),
+            (mismatch, _) => applies.rules = Err(mismatch),
+        }
+        applies
+    }
+
+    /// The applicability by all of `match` but its conditions.
+    fn by_fixed_terms(&self, candidate: Candidate, facts: &Facts) -> Applicability {
         let terms = &self.matching;
-        let neither = |mismatch| Applicability {
-            defaults: Err(mismatch),
+        let neither = |mismatch: Mismatch| Applicability {
+            defaults: Err(mismatch.clone()),
             rules: Err(mismatch),
             rule_scope: RuleScope::All,
+            failed: None,
         };
         let is_named = |annotation| candidate.names(annotation).any(|name| name == self.name());
         let is_among = |kinds: &[Kind]| {
@@ -261,10 +348,10 @@ impl Policy {
         if terms.skippable && is_named(SKIP) {
             return neither(Mismatch::Skipped);
         }
-        let [authored, whole] = candidate.views();
+        let [authored, whole] = candidate.marks();
         let mut defaults = terms.check_marks(authored);
-        if let (Err(mismatch), Err(_)) = (defaults, terms.check_marks(whole)) {
-            return neither(mismatch);
+        if let (Err(mismatch), Err(_)) = (&defaults, terms.check_marks(whole)) {
+            return neither(mismatch.clone());
         }
         if !terms.namespace_selector.is_empty()
             && !terms.namespace_selector.matches(&facts.namespace_labels())
@@ -276,6 +363,7 @@ impl Policy {
                 defaults: Err(Mismatch::Kind),
                 rules: Ok(()),
                 rule_scope: RuleScope::EveryKind,
+                failed: None,
             };
         }
         if defaults.is_ok() && !terms.include_operator_owned && candidate.has_controller {
@@ -285,6 +373,7 @@ impl Policy {
             defaults,
             rules: Ok(()),
             rule_scope: RuleScope::All,
+            failed: None,
         }
     }
 }

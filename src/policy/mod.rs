@@ -1,5 +1,6 @@
 //! Policies: their spec, compiled once, and matching.
 
+mod conditions;
 mod kinds;
 pub mod matching;
 mod own_rules;
@@ -18,11 +19,15 @@ use crate::builders::restart_on_change::{RestartOnChange, Restarts};
 use crate::builders::security::Security;
 use crate::builders::sidecars::Injected;
 use crate::engine::draft::Rank;
+use crate::expression::{Compiler, InputSet};
 use crate::json::{Json, Text};
 use crate::k8s::{Invalid, fragment, names, require};
-use crate::model::{Origin, PolicyId, owners};
+use crate::model::budget::Share;
+use crate::model::{Origin, PolicyId, RuleId, owners};
 use crate::rules::RuleSet;
 use crate::{array, object};
+use conditions::Conditions;
+pub use conditions::FailedCondition;
 use matching::Match;
 pub use spec::{Mode, Spec};
 
@@ -35,7 +40,11 @@ pub struct Policy {
     pub id: PolicyId,
     pub origin: Origin,
     pub matching: Match,
+    conditions: Conditions,
     pub mode: Mode,
+    /// The share of a review's budget that its expressions draw on.
+    pub(crate) share: Share,
+    pub(crate) has_expressions: bool,
     pub blueprint: Option<Application>,
     /// The names of its sidecars and init containers.
     pub injected: Vec<Text>,
@@ -48,7 +57,7 @@ pub struct Policy {
     pub rules: RuleSet,
     /// The spec as JSON.
     pub spec: String,
-    /// What it keeps in memory: its spec, labels and annotations, and what its blueprint makes.
+    /// What it keeps in memory: its spec, labels and annotations, its compiled expressions and what its blueprint makes.
     pub size: Size,
     /// Whether it has anything for the API server to judge.
     pub has_trials: bool,
@@ -157,6 +166,7 @@ impl Policy {
         let Spec {
             mut matching,
             mode,
+            variables,
             defaults,
             rules,
             exceptions,
@@ -168,6 +178,12 @@ impl Policy {
             .compile(&origin)
             .map_err(|fault| fault.under("blueprint"))?;
         matching.on_request |= blueprint.is_some();
+        let share = Share {
+            is_namespaced: origin.namespace.is_some(),
+            is_enforced: mode == Mode::Enforce,
+        };
+        let compiler = &mut Compiler::new(share);
+        conditions::declare_variables(&variables, compiler).map_err(under("variables"))?;
 
         let injected = Injected::prepare(
             &defaults.sidecars,
@@ -187,7 +203,9 @@ impl Policy {
             .as_ref()
             .map(RestartOnChange::compile)
             .transpose();
-        let rules = RuleSet::compile(&rules, &exceptions, &origin)?;
+        let exceptable =
+            Vec::from_iter((!matching.conditions.is_empty()).then_some(RuleId::CONDITIONS));
+        let rules = RuleSet::compile(&rules, &exceptions, &exceptable, &origin, compiler)?;
         if mode == Mode::Enforce {
             own_rules::check(&defaults, &injected, &rules, &exceptions, &matching)
                 .map_err(under("defaults"))?;
@@ -195,7 +213,7 @@ impl Policy {
         let marks = array![&origin.labels, &origin.annotations].to_string();
         let made = Size::of_bytes(blueprint.as_ref().map_or(0, Application::bytes));
         let names: Vec<Text> = injected.names().map(Text::from).collect();
-        Ok(Policy {
+        let mut policy = Policy {
             id: origin.key().id(),
             injection: (!names.is_empty() || !injected.volumes.is_empty())
                 .then(|| injected.compile()),
@@ -213,9 +231,22 @@ impl Policy {
             has_trials: blueprint.is_some() || trial::has_fragments(&defaults),
             origin,
             matching,
+            conditions: Conditions::default(),
             mode,
+            share,
+            has_expressions: false,
             blueprint,
-        })
+        };
+        let allowed = if policy.has_defaults() {
+            InputSet::WORKLOAD
+        } else {
+            InputSet::REVIEW
+        };
+        policy.conditions = Conditions::compile(&policy.matching.conditions, allowed, compiler)
+            .map_err(under("match.conditions"))?;
+        policy.has_expressions = !compiler.is_unused();
+        policy.size = policy.size + Size::of_bytes(compiler.bytes());
+        Ok(policy)
     }
 
     pub fn name(&self) -> &str {

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use super::matching::{Applicability, Candidate};
+use super::conditions::FailedCondition;
+use super::matching::{Applicability, Candidate, Mismatch};
 use super::{Invalid, Policy, StoredPolicy};
 use crate::json::{Json, Text};
 use crate::k8s::selector::{Operator, Selector};
@@ -226,8 +227,8 @@ impl PolicySet {
             .find(|policy| policy.id == *id)
     }
 
-    /// The policies of which either half applies, in order of precedence.
-    pub fn applicable(&self, candidate: Candidate, facts: &Facts) -> Vec<(&Policy, Applicability)> {
+    /// The policies that the index does not rule out, in order of precedence.
+    fn shortlist(&self, candidate: Candidate, facts: &Facts) -> impl Iterator<Item = &Policy> {
         let mut positions = self.others.clone();
         positions.extend(self.by_namespace.get(facts.namespace).into_iter().flatten());
         positions.extend(
@@ -236,7 +237,7 @@ impl PolicySet {
                 .filter_map(|name| self.by_name.get(name))
                 .flatten(),
         );
-        for marks in candidate.views() {
+        for marks in candidate.marks() {
             look_up(&self.by_label, marks.labels, &mut positions);
             look_up(
                 &self.by_pod_annotation,
@@ -256,19 +257,42 @@ impl PolicySet {
         let found = positions
             .into_iter()
             .map(|position| &*self.policies[position]);
-        found
-            .filter(|policy| policy.reaches(facts.namespace))
-            .map(|policy| (policy, policy.applicability(candidate, facts)))
+        found.filter(|policy| policy.reaches(facts.namespace))
+    }
+
+    /// The policies of which either half applies, in order of precedence.
+    pub fn applicable(&self, candidate: Candidate, facts: &Facts) -> Vec<(&Policy, Applicability)> {
+        let views = candidate.views(facts.namespace);
+        self.shortlist(candidate, facts)
+            .map(|policy| (policy, policy.applicability_in(candidate, &views, facts)))
             .filter(|(_, applies)| applies.defaults.is_ok() || applies.rules.is_ok())
             .collect()
     }
 
     /// The policies that have defaults for a workload, in order of precedence. Those in Warn mode count.
     pub fn defaulting(&self, candidate: Candidate, facts: &Facts) -> Vec<&Policy> {
-        let applicable = self.applicable(candidate, facts).into_iter();
-        let defaulting = applicable
-            .filter(|(policy, applies)| applies.defaults.is_ok() && policy.has_defaults());
-        defaulting.map(|(policy, _)| policy).collect()
+        self.defaulting_and_failed(candidate, facts).0
+    }
+
+    /// As [`PolicySet::defaulting`], and then those whose defaults stand back because a condition failed.
+    pub fn defaulting_and_failed(
+        &self,
+        candidate: Candidate,
+        facts: &Facts,
+    ) -> (Vec<&Policy>, Vec<(&Policy, FailedCondition)>) {
+        let views = candidate.views(facts.namespace);
+        let (mut defaulting, mut failed) = (Vec::new(), Vec::new());
+        for policy in self
+            .shortlist(candidate, facts)
+            .filter(|policy| policy.has_defaults())
+        {
+            match policy.applicability_in(candidate, &views, facts).defaults {
+                Ok(()) => defaulting.push(policy),
+                Err(Mismatch::FailedCondition(condition)) => failed.push((policy, *condition)),
+                Err(_) => {}
+            }
+        }
+        (defaulting, failed)
     }
 }
 

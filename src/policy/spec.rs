@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Origin;
+use super::conditions::NamedExpression;
 use super::matching::Match;
 use crate::blueprints::BlueprintSettings;
 use crate::builders::certificates::Certificates;
@@ -29,6 +30,8 @@ pub struct Spec {
     pub matching: Match,
     /// Enforce (the default) acts. Warn adds, withdraws and denies nothing, and says what would happen.
     pub mode: Mode,
+    /// CEL expressions that the policy's others can use as variables.NAME. Each can use those before it.
+    pub variables: Vec<NamedExpression>,
     /// What to fill in where the author left it out.
     pub defaults: Defaults,
     /// What a workload must satisfy once its defaults are in.

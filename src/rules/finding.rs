@@ -2,11 +2,12 @@
 
 use std::fmt::Arguments;
 
+use super::expressions::Objection;
 use super::{Place, Provenance};
-use crate::json::Json;
+use crate::json::{FieldPath, Json};
 use crate::k8s::pod::{self, Container};
 use crate::model::facts::Facts;
-use crate::model::{RuleId, Workload};
+use crate::model::{Kind, RuleId, Workload};
 
 /// One thing that is wrong. Only those that reach a user are ever put into words.
 pub struct Finding<'a> {
@@ -15,7 +16,10 @@ pub struct Finding<'a> {
     pub place: &'a Place<'a>,
     /// What is wrong, worded so that "by policy ..." can follow.
     pub problem: Arguments<'a>,
+    /// An expression leaves this empty, since its message says all.
     pub fix: &'a str,
+    /// What the expression found, if the rule is one.
+    pub objection: Option<&'a Objection>,
 }
 
 /// The workload under a rule's eye.
@@ -44,6 +48,7 @@ impl Findings<'_> {
             place,
             problem,
             fix,
+            objection: None,
         });
     }
 
@@ -58,6 +63,30 @@ impl Findings<'_> {
 }
 
 impl Finding<'_> {
+    pub fn field(&self, kind: Kind) -> FieldPath {
+        match self.objection {
+            Some(objection) => objection.field.clone(),
+            None => self.place.field(kind),
+        }
+    }
+
+    /// What tells this violation from others of the same rule and field.
+    pub fn about(&self) -> &Json {
+        self.objection
+            .map_or(self.place.json(), |objection| &objection.message)
+    }
+
+    /// Whether it comes of the request or of a spent budget, for which the stored workload is no excuse.
+    pub fn is_momentary(&self) -> bool {
+        self.objection
+            .is_some_and(|objection| objection.is_momentary)
+    }
+
+    /// Whether it turns on more than the workload's labels and pod template.
+    pub fn is_beyond_template(&self) -> bool {
+        self.objection.is_some()
+    }
+
     /// The containers that inherit the offending value from the pod's security context.
     pub fn heirs<'p>(&self, pod: &'p Json) -> Vec<&'p str> {
         let path = self.place.path();

@@ -1,6 +1,7 @@
 //! Rules: each looks at a final workload and lists what is wrong with it.
 
 mod exceptions;
+mod expressions;
 mod finding;
 mod images;
 mod place;
@@ -12,12 +13,15 @@ mod signatures;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::expression::{Compiler, Failure, Scene};
 use crate::k8s::Invalid;
 use crate::k8s::pod::Container;
+use crate::model::budget::Share;
 use crate::model::facts::Facts;
 use crate::model::path::TEMPLATE;
 use crate::model::{Origin, RuleId, Workload};
 pub use exceptions::{Exception, Exceptions, Exemption};
+use expressions::{CompiledRule, Examination};
 pub use finding::Finding;
 use finding::{Findings, Inspection};
 use place::Place;
@@ -50,6 +54,8 @@ pub struct Rules {
     pub images: images::Images,
     /// Labels, resources, probes and containers that must be there.
     pub require: require::Require,
+    /// Rules of your own, in CEL.
+    pub expressions: Vec<expressions::ExpressionRule>,
 }
 
 impl Rules {
@@ -97,22 +103,30 @@ impl Rule {
 
 pub struct RuleSet {
     checks: Vec<(RuleId, RuleCheck)>,
+    expressions: Vec<CompiledRule>,
+    share: Share,
     pub exceptions: Exceptions,
     /// The entries of `images.signatures[].images`.
     pub signed_sources: Vec<String>,
 }
 
 impl RuleSet {
-    /// Faults are named from `spec`: `rules...` or `exceptions...`.
+    /// Faults are named from `spec`: `rules...` or `exceptions...`. An exception may also name those in `others`.
     pub fn compile(
         rules: &Rules,
         exceptions: &[Exception],
+        others: &[RuleId],
         origin: &Origin,
+        compiler: &mut Compiler,
     ) -> Result<RuleSet, Invalid> {
         let signed = rules.images.signatures.iter();
         let signed_sources = signed.flat_map(|entry| entry.images.clone()).collect();
+        let expressions = expressions::compile(&rules.expressions, compiler)
+            .map_err(|fault| fault.under("rules.expressions"))?;
         let rules = rules.compile().map_err(|fault| fault.under("rules"))?;
-        let names: Vec<_> = rules.iter().map(|rule| rule.id.clone()).collect();
+        let names = rules.iter().map(|rule| &rule.id);
+        let names = names.chain(expressions.iter().map(|rule| &rule.id));
+        let names: Vec<_> = names.chain(others).cloned().collect();
         let exceptions = Exceptions::compile(exceptions, &names, origin)
             .map_err(|fault| fault.under("exceptions"))?;
         let checks = rules
@@ -121,20 +135,23 @@ impl RuleSet {
             .collect();
         Ok(RuleSet {
             checks,
+            expressions,
+            share: compiler.share,
             exceptions,
             signed_sources,
         })
     }
 
     pub fn is_empty(&self) -> bool {
-        self.checks.is_empty()
+        self.checks.is_empty() && self.expressions.is_empty()
     }
 
     pub fn has_any(&self, scope: RuleScope) -> bool {
         self.checks.iter().any(|(rule, _)| scope.includes(rule))
+            || scope == RuleScope::All && !self.expressions.is_empty()
     }
 
-    /// Gives `sink` all that is wrong, exceptions aside.
+    /// Gives `sink` all that is wrong by the fixed rules, exceptions aside.
     pub fn check(
         &self,
         workload: &Workload,
@@ -157,6 +174,38 @@ impl RuleSet {
         };
         for (rule, check) in self.checks.iter().filter(|(rule, _)| scope.includes(rule)) {
             check(&inspection, &mut Findings { rule, sink });
+        }
+    }
+
+    /// As [`RuleSet::check`], for the expressions. `failed` is a condition of the policy that had no value.
+    pub fn check_expressions(
+        &self,
+        scene: &Scene,
+        scope: RuleScope,
+        failed: Option<(&str, &Failure)>,
+        sink: &mut dyn FnMut(&Finding),
+    ) {
+        if self.expressions.is_empty() && failed.is_none() {
+            return;
+        }
+        let mut examination = Examination {
+            scene,
+            evaluation: scene.evaluation(self.share),
+            sink,
+        };
+        for rule in self
+            .expressions
+            .iter()
+            .filter(|rule| scope.includes(&rule.id))
+        {
+            examination.check(rule);
+        }
+        if let Some((name, failure)) = failed {
+            examination.report_failure(
+                &RuleId::CONDITIONS,
+                &format!("the condition {name}"),
+                failure,
+            );
         }
     }
 }

@@ -12,6 +12,8 @@ use crate::json::{FieldPath, Segment, Text};
 pub struct Outline {
     /// From 1, within the document.
     pub line: usize,
+    /// From 0, in characters.
+    column: usize,
     scalar: Text,
     is_mapping: bool,
     /// A mapping's keys and values take turns.
@@ -26,6 +28,7 @@ impl Outline {
             let is_mapping = matches!(event, Event::MappingStart(..));
             let node = Outline {
                 line: span.start.line(),
+                column: span.start.col(),
                 is_mapping,
                 ..Outline::default()
             };
@@ -90,6 +93,32 @@ impl Outline {
             (node, line) = (child, start.line);
         }
         line
+    }
+
+    /// The line and column, both from 1, of a character of a string. `offset` counts those before it but for
+    /// spaces, which YAML folds and indents. `text` is the document.
+    pub fn position_in(
+        &self,
+        field: &FieldPath,
+        offset: usize,
+        text: &str,
+    ) -> Option<(usize, usize)> {
+        let mut segments = field.segments().iter();
+        let node = segments.try_fold(self, |node, segment| Some(node.child(segment)?.1))?;
+        let lines = (1..).zip(text.lines()).skip(node.line - 1);
+        let mut written = lines
+            .flat_map(|(line, text)| {
+                (1..)
+                    .zip(text.chars())
+                    .map(move |(column, c)| (line, column, c))
+            })
+            .skip(node.column);
+        // What is written has the same characters in the same order, with quotes and escapes between them.
+        let wanted = node.scalar.chars().filter(|c| !c.is_whitespace());
+        let found = wanted
+            .take(offset + 1)
+            .map(|wanted| written.find(|(.., c)| *c == wanted));
+        found.last()?.map(|(line, column, _)| (line, column))
     }
 
     /// The node at which a child starts, and the child. Admission may have added items to a list, so

@@ -1266,6 +1266,23 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
                 properties:
+                  conditions:
+                    description: CEL expressions that must all be true. One that fails is a violation, and the defaults stand back.
+                    type: array
+                    items:
+                      description: A CEL expression with a name.
+                      type: object
+                      required:
+                      - name
+                      - expression
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        expression:
+                          description: The expression, in Kubernetes' CEL.
+                          type: string
+                        name:
+                          description: No other in the list may have this name.
+                          type: string
                   includeOperatorOwned:
                     description: Also change workloads that have a controller. Rules apply to them either way.
                     type: boolean
@@ -1375,6 +1392,38 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
                 properties:
+                  expressions:
+                    description: Rules of your own, in CEL.
+                    type: array
+                    items:
+                      description: A rule of your own. It is broken where its expression is false or fails.
+                      type: object
+                      required:
+                      - name
+                      - expression
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        each:
+                          description: Checks each container or each volume by itself, under that name.
+                          type: string
+                          enum:
+                          - container
+                          - volume
+                        expression:
+                          description: A CEL expression that must be true.
+                          type: string
+                        field:
+                          description: The field that the rejection names, such as spec.replicas. With each, it starts at the container or volume.
+                          type: string
+                        message:
+                          description: "What to tell the author. Omitted: the expression."
+                          type: string
+                        messageExpression:
+                          description: A CEL expression that gives the message. If it fails or gives nothing, message is used.
+                          type: string
+                        name:
+                          description: Messages and exceptions call the rule expressions.NAME.
+                          type: string
                   images:
                     description: Where images come from, and how they are pinned.
                     type: object
@@ -1466,6 +1515,23 @@ spec:
                     description: Container names that authors may not use.
                     type: array
                     items:
+                      type: string
+              variables:
+                description: CEL expressions that the policy's others can use as variables.NAME. Each can use those before it.
+                type: array
+                items:
+                  description: A CEL expression with a name.
+                  type: object
+                  required:
+                  - name
+                  - expression
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    expression:
+                      description: The expression, in Kubernetes' CEL.
+                      type: string
+                    name:
+                      description: No other in the list may have this name.
                       type: string
           status:
             description: What fitout makes of the policy.
@@ -2807,6 +2873,23 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
                 properties:
+                  conditions:
+                    description: CEL expressions that must all be true. One that fails is a violation, and the defaults stand back.
+                    type: array
+                    items:
+                      description: A CEL expression with a name.
+                      type: object
+                      required:
+                      - name
+                      - expression
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        expression:
+                          description: The expression, in Kubernetes' CEL.
+                          type: string
+                        name:
+                          description: No other in the list may have this name.
+                          type: string
                   includeOperatorOwned:
                     description: Also change workloads that have a controller. Rules apply to them either way.
                     type: boolean
@@ -2916,6 +2999,38 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
                 properties:
+                  expressions:
+                    description: Rules of your own, in CEL.
+                    type: array
+                    items:
+                      description: A rule of your own. It is broken where its expression is false or fails.
+                      type: object
+                      required:
+                      - name
+                      - expression
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        each:
+                          description: Checks each container or each volume by itself, under that name.
+                          type: string
+                          enum:
+                          - container
+                          - volume
+                        expression:
+                          description: A CEL expression that must be true.
+                          type: string
+                        field:
+                          description: The field that the rejection names, such as spec.replicas. With each, it starts at the container or volume.
+                          type: string
+                        message:
+                          description: "What to tell the author. Omitted: the expression."
+                          type: string
+                        messageExpression:
+                          description: A CEL expression that gives the message. If it fails or gives nothing, message is used.
+                          type: string
+                        name:
+                          description: Messages and exceptions call the rule expressions.NAME.
+                          type: string
                   images:
                     description: Where images come from, and how they are pinned.
                     type: object
@@ -3007,6 +3122,23 @@ spec:
                     description: Container names that authors may not use.
                     type: array
                     items:
+                      type: string
+              variables:
+                description: CEL expressions that the policy's others can use as variables.NAME. Each can use those before it.
+                type: array
+                items:
+                  description: A CEL expression with a name.
+                  type: object
+                  required:
+                  - name
+                  - expression
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    expression:
+                      description: The expression, in Kubernetes' CEL.
+                      type: string
+                    name:
+                      description: No other in the list may have this name.
                       type: string
           status:
             description: What fitout makes of the policy.

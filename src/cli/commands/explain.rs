@@ -296,6 +296,7 @@ impl Explanation {
         facts: &Facts,
     ) -> Explanation {
         let author = admission::authors_part(workload);
+        facts.budget.renew();
         for policy in policies
             .iter()
             .filter(|policy| policy.reaches(facts.namespace))

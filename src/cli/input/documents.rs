@@ -7,6 +7,7 @@ use serde::de::IgnoredAny;
 
 use super::sources::SourceText;
 use crate::json::{FieldPath, Json};
+use crate::k8s::Invalid;
 use crate::yaml::{self, Fault, Outline};
 
 /// The documents of a YAML or JSON stream, as kubectl reads them. Empty ones are left out.
@@ -184,6 +185,16 @@ impl<'a> InputObject<'a> {
         self.document
             .part
             .place(own.map_or(root.line, |own| own.line_of(&field.into())))
+    }
+
+    /// `file:line` of a fault, and then `:column` if it is at one place in a string.
+    pub fn place_of(&self, fault: &Invalid) -> String {
+        let part = self.document.part;
+        let own = self.outlines().1.zip(fault.offset);
+        match own.and_then(|(own, offset)| own.position_in(&fault.field, offset, part.text)) {
+            Some((line, column)) => format!("{}:{column}", part.place(line)),
+            None => self.place(fault.field.clone()),
+        }
     }
 
     /// A key that a mapping of this object has twice, after its `file:line`.

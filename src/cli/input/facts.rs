@@ -12,12 +12,13 @@ use crate::cluster::{Fetch, ImageSource, WithImages, neighbours, resolve};
 use crate::json::{Json, Text};
 use crate::model::facts::{Fact, FactSource, Facts, NAMESPACE_NAME_LABEL, Need, Surroundings};
 use crate::model::neighbours::{Constraints, Lookup, Referent};
+use crate::object;
 
 pub struct CommandFacts {
     pub surroundings: Surroundings,
     pub images: Option<ImageSource>,
-
-    namespace_labels: HashMap<Text, Json>,
+    /// The labels and annotations of each namespace.
+    namespaces: HashMap<Text, Json>,
     /// The LimitRanges and ResourceQuotas of the input, by namespace.
     constraining: HashMap<Text, Vec<Json>>,
     /// The other facts, by namespace; those of the whole cluster are under the empty name.
@@ -39,20 +40,22 @@ impl CommandFacts {
             surroundings,
             images: None,
             client: None,
-            namespace_labels: HashMap::new(),
+            namespaces: HashMap::new(),
             constraining: HashMap::new(),
             learnt: Mutex::default(),
             runtime: crate::cli::runtime()?.clone(),
         })
     }
 
-    pub fn add_namespace(&mut self, name: &str, mut labels: Json) {
+    pub fn add_namespace(&mut self, metadata: &Json) {
+        let (name, mut labels) = (metadata.name(), metadata.get("labels").clone());
         labels.set(NAMESPACE_NAME_LABEL, name);
-        self.namespace_labels.insert(name.into(), labels);
+        let kept = object! {"labels" => labels, "annotations" => metadata.get("annotations")};
+        self.namespaces.insert(name.into(), kept);
     }
 
     pub fn has_namespace(&self, name: &str) -> bool {
-        self.namespace_labels.contains_key(name)
+        self.namespaces.contains_key(name)
     }
 
     /// Takes what a document of the input says, if it is of a kind that bears on pods.
@@ -85,7 +88,12 @@ impl CommandFacts {
     }
 
     fn labels(&self, namespace: &str) -> Json {
-        self.namespace_labels.get(namespace).into()
+        self.of_namespace(namespace, "labels").unwrap_or_default()
+    }
+
+    /// `None` if the namespace is not known.
+    fn of_namespace(&self, namespace: &str, field: &str) -> Option<Json> {
+        Some(self.namespaces.get(namespace)?.get(field).clone())
     }
 
     /// Runs a decision about one namespace, and blocks while its facts are fetched.
@@ -103,10 +111,11 @@ impl FactSource for CommandFacts {
     fn known(&self, namespace: &str, need: &Need) -> Option<Fact> {
         match need {
             Need::NamespaceLabels => self
-                .namespace_labels
-                .get(namespace)
-                .cloned()
+                .of_namespace(namespace, "labels")
                 .map(Fact::NamespaceLabels),
+            Need::NamespaceAnnotations => self
+                .of_namespace(namespace, "annotations")
+                .map(Fact::NamespaceAnnotations),
             Need::Constraints if self.client.is_none() => {
                 let mut constraints = Constraints {
                     labels: self.labels(namespace),
@@ -137,6 +146,9 @@ impl Fetch for CommandFacts {
         let fact = match (need, &self.client) {
             (Need::NamespaceLabels, _) => {
                 bail!("a policy selects by namespace labels, and the namespace could not be read")
+            }
+            (Need::NamespaceAnnotations, _) => {
+                bail!("a policy reads its annotations, which are not known")
             }
             (Need::Constraints, Some(client)) => Fact::Constraints(
                 neighbours::read_constraints(client, namespace, self.labels(namespace))

@@ -19,6 +19,7 @@ use crate::cli::report::terminal::{name_of, note, title};
 use crate::json::{Json, Text};
 use crate::model::facts::NAMESPACE_NAME_LABEL;
 use crate::model::{Kind, Violation, Warning, Workload, group_of};
+use crate::object;
 use crate::policy::{Policy, PolicySet};
 
 #[derive(clap::Args)]
@@ -140,9 +141,7 @@ impl<'a> StandIn<'a> {
             object.kind() == "Namespace" && object.value.get("apiVersion").text() == "v1"
         };
         for object in objects.iter().filter(is_namespace) {
-            let metadata = object.value.get("metadata");
-            self.facts
-                .add_namespace(metadata.name(), metadata.get("labels").clone());
+            self.facts.add_namespace(object.value.get("metadata"));
         }
         let workloads = objects
             .iter()
@@ -157,7 +156,8 @@ impl<'a> StandIn<'a> {
                 .collect::<HashMap<_, _>>(),
         );
         for name in &unknown {
-            self.facts.add_namespace(name, given.clone());
+            self.facts
+                .add_namespace(&object! {"name" => *name, "labels" => &given});
         }
         let selective = self.policies.iter().find(|policy| {
             policy

@@ -97,7 +97,7 @@ impl Loaded<'_> {
         }
         let compile = |document: &Json| {
             Policy::compile(document, self.default_namespace)
-                .map_err(|fault| anyhow!("{}: {fault}", object.place(fault.field.clone())))
+                .map_err(|fault| anyhow!("{}: {fault}", object.place_of(&fault)))
         };
         let mut policy = compile(&object.value)?;
         if let Some(uid) = (self.uid)(&policy.origin) {

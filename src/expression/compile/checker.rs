@@ -127,6 +127,9 @@ impl Checker<'_> {
                 return self.fault(at, format!("{name} {}", input.restriction()));
             }
             self.reads = self.reads.with(input);
+            if input == Input::Request {
+                self.reads = self.reads.with_user();
+            }
             return Ok((Node::Input(input), Type::DYN));
         }
         if let Some(known) = TYPE_NAMES.into_iter().find(|known| *known == name) {
@@ -142,15 +145,34 @@ impl Checker<'_> {
 
     fn select(&mut self, at: &IdedExpr, select: &SelectExpr) -> Checked {
         let is_variable = matches!(&select.operand.expr, Expr::Ident(name) if name == "variables");
-        if is_variable && !select.test && self.local("variables").is_none() {
-            return self.variable(at, &select.field);
+        if is_variable && self.local("variables").is_none() {
+            let (node, of_type) = self.variable(at, &select.field)?;
+            if !select.test {
+                return Ok((node, of_type));
+            }
+            // A declared variable is present even if it is null, and `has` fails if the variable does.
+            let only = Node::List(vec![Element {
+                node,
+                is_optional: false,
+            }]);
+            let first = Node::Constant(Value::Int(0));
+            return Ok((
+                Node::Lookup(Lookup::Presence, [only, first].into()),
+                Type::BOOL,
+            ));
         }
         let how = if select.test {
             Lookup::Presence
         } else {
             Lookup::Required
         };
+        let before = self.reads;
         let operand = self.check(&select.operand)?;
+        let is_request = matches!(&select.operand.expr, Expr::Ident(_))
+            && matches!(operand.0, Node::Input(Input::Request));
+        if is_request && select.field != "userInfo" {
+            self.reads = before.with(Input::Request);
+        }
         let key = constant(Value::Text(select.field.as_str().into()));
         self.lookup(at, how, operand, key)
     }

@@ -82,7 +82,9 @@ impl Checker<'_> {
             [first, second, body] => (first, second, None, body),
             [first, second, filter, body] if may_filter => (first, second, Some(filter), body),
             _ => {
-                return Some(self.fault(range, format!("{name} has the wrong number of arguments")));
+                return Some(
+                    self.fault(range, format!("{name} has the wrong number of arguments")),
+                );
             }
         };
         Some(self.local_name(first).and_then(|first| {

@@ -10,7 +10,7 @@ use super::input::InputSet;
 use super::node::{Node, Variable};
 use super::syntax::{self, Uncompilable};
 use super::types::Type;
-use crate::model::budget::{Allowance, Limit};
+use crate::model::budget::{Allowance, Limit, Share};
 use checker::Checker;
 
 /// About what one token takes in memory once it is compiled.
@@ -49,20 +49,21 @@ pub struct Compiler {
     tokens: usize,
     /// Literal patterns and constants are charged to this.
     allowance: Allowance,
+    /// The share of a review's budget that the policy's expressions draw on.
+    pub share: Share,
 }
 
-impl Default for Compiler {
-    fn default() -> Compiler {
+impl Compiler {
+    pub fn new(share: Share) -> Compiler {
         Compiler {
             variables: Vec::new(),
             expressions: 0,
             tokens: 0,
             allowance: Allowance::new(4_000_000, 1 << 20),
+            share,
         }
     }
-}
 
-impl Compiler {
     /// Adds `variables.NAME`, which later variables and all expressions can use.
     pub fn declare(&mut self, name: &str, source: &str) -> Result<(), Uncompilable> {
         let mut variable = self.check(source, None, InputSet::REVIEW)?;
@@ -83,6 +84,10 @@ impl Compiler {
     ) -> Result<Expression, Uncompilable> {
         let Variable { root, reads, .. } = self.check(source, Some(wanted), allowed)?;
         Ok(Expression { root, reads })
+    }
+
+    pub fn is_unused(&self) -> bool {
+        self.expressions == 0
     }
 
     /// About how much memory all that was compiled holds.

@@ -3,6 +3,7 @@
 mod check;
 mod eject;
 mod explain;
+mod expressions;
 mod inputs;
 mod integrations;
 mod policy_files;

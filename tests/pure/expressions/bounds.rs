@@ -11,7 +11,7 @@ fn large_object() -> Json {
 }
 
 fn run(source: &str, budget: &Budget, is_namespaced: bool) -> Result<Json, Failure> {
-    let compiled = Compiler::default().compile(source, Wanted::Field, InputSet::REVIEW);
+    let compiled = Compiler::new(CLUSTER).compile(source, Wanted::Field, InputSet::REVIEW);
     let inputs = |_| large_object();
     let share = Share {
         is_namespaced,
@@ -21,7 +21,7 @@ fn run(source: &str, budget: &Budget, is_namespaced: bool) -> Result<Json, Failu
 }
 
 fn refusal(source: &str) -> String {
-    let compiled = Compiler::default().compile(source, Wanted::Field, InputSet::REVIEW);
+    let compiled = Compiler::new(CLUSTER).compile(source, Wanted::Field, InputSet::REVIEW);
     compiled.unwrap_err().message
 }
 
@@ -103,7 +103,7 @@ fn an_expression_that_is_too_long_or_deep_is_refused() {
         "the regular expression is too large"
     );
 
-    let mut compiler = Compiler::default();
+    let mut compiler = Compiler::new(CLUSTER);
     compiler.declare("v0", "1").unwrap();
     let mut chain = (1..200).map(|n| (format!("v{n}"), format!("variables.v{} + 1", n - 1)));
     let refused = chain.find_map(|(name, source)| compiler.declare(&name, &source).err());
@@ -113,7 +113,7 @@ fn an_expression_that_is_too_long_or_deep_is_refused() {
 #[test]
 fn a_policy_is_bounded_as_a_whole() {
     let first_refusal = |source: &dyn Fn(usize) -> String| {
-        let mut compiler = Compiler::default();
+        let mut compiler = Compiler::new(CLUSTER);
         let refused = (0..600).find_map(|n| compiler.declare("v", &source(n)).err());
         refused.unwrap().message
     };

@@ -87,7 +87,7 @@ fn a_fault_on_load_has_its_line_and_column() {
             "variables.user reads request, which cannot decide a default, which must come out the same for every request (at 1:10 of the expression)",
         ),
     ] {
-        let mut compiler = Compiler::default();
+        let mut compiler = Compiler::new(CLUSTER);
         compiler.declare("who", "request.userInfo").unwrap();
         compiler.declare("user", "variables.who.username").unwrap();
         let refused = compiler.compile(source, Wanted::Bool, InputSet::WORKLOAD);
@@ -129,7 +129,7 @@ fn a_failure_names_its_cause_and_quotes_no_value() {
 
 #[test]
 fn variables_and_inputs_are_computed_once_and_only_when_used() {
-    let mut compiler = Compiler::default();
+    let mut compiler = Compiler::new(CLUSTER);
     compiler.declare("broken", "namespaceObject.x").unwrap();
     compiler.declare("kinds", "[1].map(n, pod.kind)").unwrap();
     let mut compile = |source| compiler.compile(source, Wanted::Bool, InputSet::REVIEW);

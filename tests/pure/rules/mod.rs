@@ -1,4 +1,6 @@
 //! The rules: their verdicts and their messages.
 
+mod expressions;
+mod libraries;
 mod settings;
 mod updates;

@@ -10,6 +10,13 @@ pub const CLUSTER: Share = Share {
     is_enforced: true,
 };
 
+/// The variables that the known answers may use.
+pub const VARIABLES: [(&str, &str); 3] = [
+    ("count", "object.spec.replicas"),
+    ("nothing", "dyn(null)"),
+    ("broken", "object.missing"),
+];
+
 /// Why an expression has no value.
 #[derive(Debug, PartialEq)]
 pub enum NoValue {
@@ -19,7 +26,14 @@ pub enum NoValue {
 
 /// Evaluates an expression as a cluster policy would, on the creation of `object`.
 pub fn evaluate(source: &str, wanted: Wanted, object: &Json) -> Result<Json, NoValue> {
-    let compiled = Compiler::default().compile(source, wanted, InputSet::REVIEW);
+    let mut compiler = Compiler::new(CLUSTER);
+    for (name, variable) in VARIABLES
+        .into_iter()
+        .filter(|_| source.contains("variables"))
+    {
+        compiler.declare(name, variable).expect("a sound variable");
+    }
+    let compiled = compiler.compile(source, wanted, InputSet::REVIEW);
     let expression = compiled.map_err(|fault| NoValue::Refused(fault.to_string()))?;
     let inputs = |input| match input {
         Input::Object => object.clone(),
@@ -65,4 +79,18 @@ pub fn subject() -> Value {
         {"name": "log", "image": "log:2", "securityContext": {"privileged": false}},
     ]);
     object
+}
+
+/// A value as an expression.
+pub fn literal(value: &Json) -> String {
+    let spelt = match value {
+        Json::Array(items) => format!("[{}]", Vec::from_iter(items.iter().map(literal)).join(", ")),
+        Json::Object(members) => {
+            let members = members.iter();
+            let entries = members.map(|(key, value)| format!("{key:?}: {}", literal(value)));
+            format!("{{{}}}", Vec::from_iter(entries).join(", "))
+        }
+        scalar => scalar.to_string(),
+    };
+    format!("dyn({spelt})")
 }

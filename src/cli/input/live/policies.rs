@@ -142,8 +142,7 @@ async fn facts(cluster: &Connection) -> Result<CommandFacts> {
         .into_iter()
         .flatten()
     {
-        let metadata = namespace.get("metadata");
-        facts.add_namespace(metadata.name(), metadata.get("labels").clone());
+        facts.add_namespace(namespace.get("metadata"));
     }
     facts.surroundings.api_server = api_server_address(&cluster.client).await?.map(Text::from);
     Ok(facts)

@@ -6,7 +6,7 @@ mod generator;
 use fitout::expression::Wanted;
 use fitout::json::Json;
 use serde_json::{Value, json};
-use support::expressions::{NoValue, evaluate, known_answers, subject};
+use support::expressions::{NoValue, VARIABLES, evaluate, known_answers, literal, subject};
 
 use super::plane;
 
@@ -18,9 +18,10 @@ fn ask_api_server(sources: &[&str]) -> Vec<(&'static str, String)> {
         let validations = expressions
             .iter()
             .map(|source| json!({"expression": source}));
+        let variables = VARIABLES.map(|(name, source)| json!({"name": name, "expression": source}));
         let rule = json!({"apiGroups": ["apps"], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["deployments"]});
         let selector = json!({"matchLabels": {"kubernetes.io/metadata.name": namespace}});
-        let spec = json!({"matchConstraints": {"resourceRules": [rule], "namespaceSelector": selector}, "validations": Vec::from_iter(validations)});
+        let spec = json!({"matchConstraints": {"resourceRules": [rule], "namespaceSelector": selector}, "variables": variables, "validations": Vec::from_iter(validations)});
         admission_object("ValidatingAdmissionPolicy", spec)
     };
 
@@ -74,20 +75,6 @@ fn assert_api_server_agrees(cases: &[(&str, &str)]) {
 #[test]
 fn the_known_answers_are_the_api_servers() {
     assert_api_server_agrees(&known_answers());
-}
-
-/// A value as an expression.
-fn literal(value: &Json) -> String {
-    let spelt = match value {
-        Json::Array(items) => format!("[{}]", Vec::from_iter(items.iter().map(literal)).join(", ")),
-        Json::Object(members) => {
-            let members = members.iter();
-            let entries = members.map(|(key, value)| format!("{key:?}: {}", literal(value)));
-            format!("{{{}}}", Vec::from_iter(entries).join(", "))
-        }
-        scalar => scalar.to_string(),
-    };
-    format!("dyn({spelt})")
 }
 
 /// `EXPRESSION_SEED` and `EXPRESSION_CASES` choose other expressions, or more.
