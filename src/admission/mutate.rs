@@ -12,6 +12,7 @@ use crate::engine::manifest::Manifest;
 use crate::json::{Json, Text};
 use crate::model::facts::Facts;
 use crate::model::path::{METADATA, TEMPLATE};
+use crate::model::view::View;
 use crate::model::{
     KeyPath, PolicyId, RuleId, Tolerance, Violation, ViolationId, Warning, Workload,
     is_claim_volume,
@@ -310,6 +311,7 @@ impl<'a> Mutation<'a> {
         let inputs = DraftInputs {
             workload,
             author,
+            view: &View::authored(workload, author, self.facts.namespace),
             previous: &earlier.editable,
             looks_up_images: self.request.is_assessment
                 || !self.has_same_template

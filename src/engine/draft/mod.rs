@@ -20,6 +20,7 @@ use crate::k8s::pod::{self, Container, ContainerList};
 use crate::k8s::shape::List;
 use crate::model::facts::Facts;
 use crate::model::path::{KeyPath, METADATA, TEMPLATE};
+use crate::model::view::View;
 use crate::model::{Effect, KeyIndex, Lookups, Note, PolicyId, RuleId, Violation, Workload};
 use crate::{array, object};
 use budget::Budget;
@@ -32,6 +33,8 @@ pub struct DraftInputs<'a> {
 
     /// The editable without our additions.
     pub author: &'a Json,
+    /// The workload with the author's part, as expressions see it.
+    pub view: &'a View<'a>,
     /// The editable that is stored, or else the incoming one.
     pub previous: &'a Json,
     pub manifest: &'a Manifest<'a>,

@@ -4,6 +4,7 @@ use super::{DraftInputs, Rank, settle};
 use crate::engine::manifest::Manifest;
 use crate::json::Json;
 use crate::model::facts::{Facts, NoCluster};
+use crate::model::view::View;
 use crate::model::{Kind, PolicyId, Workload};
 use crate::object;
 
@@ -25,6 +26,7 @@ pub fn build(pod: &str, wants: &[&str]) -> Json {
             let inputs = DraftInputs {
                 workload: &workload,
                 author: &workload.editable(),
+                view: &View::whole(&workload, "shop"),
                 manifest: &Manifest::new(&workload, ""),
                 previous: &Json::Null,
                 storage: None,
