@@ -8,24 +8,31 @@ use crate::json::{FieldPath, Json, Segment, Text};
 /// Checks a fragment against its Kubernetes type `T` and the API server's validation, and returns it as it would
 /// be stored. `field` is where it goes in a pod template: `containers` for a container, `readinessProbe`, and so on.
 pub fn prepare<T: DeserializeOwned>(field: &str, fragment: &Json) -> Result<Json, Invalid> {
-    let mut stored = fragment.clone();
-    // First, since the types cannot read a quantity that is a bare number.
-    api_defaults::as_stored(field, &mut stored)?;
-    decode::<T>(&with_written_keys(fragment, &stored))?;
+    let stored = check_fields::<T>(field, fragment)?;
     validation::check(field, &stored)?;
     Ok(stored)
 }
 
-/// [`prepare`] for each item of the setting `setting`.
-pub fn prepare_each<T: DeserializeOwned>(
-    setting: &str,
-    field: &str,
-    items: &[Json],
-) -> Result<Vec<Json>, Invalid> {
-    let prepare_item = |(index, item)| {
-        prepare::<T>(field, item).map_err(|e| e.under(format!("{setting}[{index}]")))
-    };
-    items.iter().enumerate().map(prepare_item).collect()
+/// As [`prepare`], but it checks only the names and types of the fields.
+pub fn check_fields<T: DeserializeOwned>(field: &str, fragment: &Json) -> Result<Json, Invalid> {
+    let mut stored = fragment.clone();
+    // First, since the types cannot read a quantity that is a bare number.
+    api_defaults::as_stored(field, &mut stored)?;
+    decode::<T>(&with_written_keys(fragment, &stored))?;
+    Ok(stored)
+}
+
+/// The API server drops a key with nothing after it, as when all of a list's items are commented out.
+pub fn without_nulls(value: &Json) -> Json {
+    match value {
+        Json::Object(members) => Json::object(
+            members
+                .iter()
+                .map(|(key, member)| (key.clone(), without_nulls(member))),
+        ),
+        Json::Array(items) => items.iter().map(without_nulls).collect(),
+        other => other.clone(),
+    }
 }
 
 /// Puts back the empty members that storing dropped: a misspelt key is an error whatever its value.
