@@ -92,7 +92,16 @@ impl Build<'_> {
                     "the workload already has an earlier policy's blueprint",
                 );
             }
-            run_steps(draft, policies, |policy| policy.injection.as_slice());
+            for policy in policies {
+                if let Some(injection) = policy
+                    .injection
+                    .as_ref()
+                    .filter(|_| !draft.is_over_budget())
+                {
+                    draft.set_current_policy(&policy.id, policy.rank());
+                    injection.run(draft);
+                }
+            }
             for addition in kept
                 .iter()
                 .filter(|addition| addition.path.is_whole_container())

@@ -1,9 +1,11 @@
 //! Builders: each turns its settings into a step that says what it wants of a pod template.
 
 pub mod certificates;
+pub mod computed;
 pub mod containers;
 pub mod feature_gates;
 pub mod fitting;
+pub mod injection;
 pub mod jvm;
 pub mod ownership;
 pub mod probes;

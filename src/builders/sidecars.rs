@@ -1,20 +1,18 @@
-//! Injected containers, and the volumes that they mount.
+//! The settings for injected containers, and for the volumes that they mount.
 
 use std::collections::BTreeSet;
 
 use k8s_openapi::api::core::v1::{Container, Volume};
 
-use super::Step;
+use super::computed;
 use crate::json::Json;
-use crate::k8s::pod::{self, ContainerList};
 use crate::k8s::{Invalid, fragment, require};
-use crate::model::KeyPath;
 use crate::object;
 
 /// Volumes with this prefix are made by other builders.
 pub const OWN_VOLUME_PREFIX: &str = "fitout-";
 
-/// The `sidecars`, `initContainers` and `volumes` settings, as the API server would store them.
+/// The `sidecars`, `initContainers` and `volumes` settings, as the API server would store them, without what is computed.
 #[derive(Clone)]
 pub struct Injected {
     pub sidecars: Vec<Json>,
@@ -22,23 +20,56 @@ pub struct Injected {
     pub volumes: Vec<Json>,
 }
 
+/// The checks on load see this in place of an image that is computed.
+const STAND_IN_IMAGE: &str = "example.com/computed:1";
+
 /// Prepares containers that are added whole.
 pub fn prepare_containers(setting: &str, containers: &[Json]) -> Result<Vec<Json>, Invalid> {
-    let mut prepared = fragment::prepare_each::<Container>(setting, "containers", containers)?;
-    for (index, container) in prepared.iter_mut().enumerate() {
-        // Settings arrive with their keys sorted, and people read rendered output.
-        container
-            .members_mut()
-            .sort_by_key(|(field, _)| field != "name");
-        for field in ["name", "image"] {
-            require(
-                container.get(field).is_set(),
-                format!("{setting}[{index}].{field}"),
-                "is required",
-            )?;
-        }
+    prepare_each(setting, containers, prepare_container)
+}
+
+fn prepare_each(
+    setting: &str,
+    items: &[Json],
+    prepare: fn(&Json) -> Result<Json, Invalid>,
+) -> Result<Vec<Json>, Invalid> {
+    let prepare = |(index, item)| prepare(item).map_err(|fault| fault.under(index).under(setting));
+    items.iter().enumerate().map(prepare).collect()
+}
+
+pub(super) fn prepare_container(container: &Json) -> Result<Json, Invalid> {
+    let mut prepared = fragment::prepare::<Container>("containers", container)?;
+    // Settings arrive with their keys sorted, and people read rendered output.
+    prepared
+        .members_mut()
+        .sort_by_key(|(field, _)| field != "name");
+    for field in ["name", "image"] {
+        require(prepared.get(field).is_set(), field, "is required")?;
     }
     Ok(prepared)
+}
+
+pub(super) fn prepare_volume(volume: &Json) -> Result<Json, Invalid> {
+    fragment::prepare::<Volume>("volumes", volume)
+}
+
+fn prepare_written_container(container: &Json) -> Result<Json, Invalid> {
+    computed::require_written(container, &["name", "restartPolicy"])?;
+    let mut container = container.clone();
+    if computed::is_computed(container.get("image")) {
+        container.set("image", STAND_IN_IMAGE);
+    }
+    computed::prepare_written(&container, &prepare_container)
+}
+
+/// Part of a volume's source cannot be judged, so a computed volume counts as an `emptyDir` on load.
+fn prepare_written_volume(volume: &Json) -> Result<Json, Invalid> {
+    computed::require_written(volume, &["name"])?;
+    if computed::is_computed(volume) {
+        prepare_volume(&object! {"name" => volume.get("name")})
+    } else {
+        prepare_volume(volume)
+    }
 }
 
 pub fn is_native(container: &Json) -> bool {
@@ -52,9 +83,13 @@ impl Injected {
         volumes: &[Json],
     ) -> Result<Injected, Invalid> {
         let injected = Injected {
-            sidecars: prepare_containers("sidecars", sidecars)?,
-            init_containers: prepare_containers("initContainers", init_containers)?,
-            volumes: fragment::prepare_each::<Volume>("volumes", "volumes", volumes)?,
+            sidecars: prepare_each("sidecars", sidecars, prepare_written_container)?,
+            init_containers: prepare_each(
+                "initContainers",
+                init_containers,
+                prepare_written_container,
+            )?,
+            volumes: prepare_each("volumes", volumes, prepare_written_volume)?,
         };
         let mut names = BTreeSet::new();
         for (setting, containers) in [
@@ -95,63 +130,5 @@ impl Injected {
             .iter()
             .chain(&self.init_containers)
             .map(Json::name)
-    }
-
-    pub fn compile(self) -> Step {
-        let volumes = object! {"volumes" => &self.volumes};
-        // Native sidecars start first, since every init container may rely on them.
-        let placed = |all_native: bool| {
-            let (native, plain): (Vec<_>, Vec<_>) = self
-                .sidecars
-                .iter()
-                .cloned()
-                .partition(|c| all_native || is_native(c));
-            let mut placed: Vec<(ContainerList, Json)> = Vec::new();
-            for mut container in native {
-                container.set("restartPolicy", "Always");
-                placed.push((ContainerList::Init, container));
-            }
-            placed.extend(
-                self.init_containers
-                    .iter()
-                    .map(|container| (ContainerList::Init, container.clone())),
-            );
-            placed.extend(
-                plain
-                    .into_iter()
-                    .map(|container| (ContainerList::Regular, container)),
-            );
-            placed
-        };
-        // A plain sidecar would keep a Job from finishing.
-        let (usual, for_jobs) = (placed(false), placed(true));
-        Box::new(move |draft| {
-            let taken: BTreeSet<_> = self
-                .volumes
-                .iter()
-                .filter(|volume| !draft.reserve_volume(volume))
-                .map(Json::name)
-                .collect();
-            draft.want_pod(&volumes);
-            let windows = pod::is_windows(draft.pod());
-            for (list, container) in if draft.workload().runs_to_completion() {
-                &for_jobs
-            } else {
-                &usual
-            } {
-                let mut mounts = container.get("volumeMounts").items().iter();
-                let reason = if windows {
-                    "the pod is for Windows"
-                } else if mounts.any(|mount| taken.contains(&mount.name())) {
-                    "it would mount a volume of the author's in place of its own"
-                } else {
-                    draft.inject(*list, container);
-                    continue;
-                };
-                if draft.reserve(*list, container.name()) {
-                    draft.stand_back(KeyPath::in_pod(&[list.field(), container.name()]), reason);
-                }
-            }
-        })
     }
 }

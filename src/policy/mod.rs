@@ -15,12 +15,13 @@ use serde::Deserialize;
 
 use crate::blueprints::Application;
 use crate::builders::Step;
+use crate::builders::injection::Injection;
 use crate::builders::restart_on_change::{RestartOnChange, Restarts};
 use crate::builders::security::Security;
 use crate::builders::sidecars::Injected;
 use crate::engine::draft::Rank;
 use crate::expression::{Compiler, InputSet};
-use crate::json::{Json, Text};
+use crate::json::{FieldPath, Json, Text};
 use crate::k8s::{Invalid, fragment, names, require};
 use crate::model::budget::Share;
 use crate::model::{Origin, PolicyId, RuleId, owners};
@@ -48,7 +49,7 @@ pub struct Policy {
     pub blueprint: Option<Application>,
     /// The names of its sidecars and init containers.
     pub injected: Vec<Text>,
-    pub(crate) injection: Option<Step>,
+    pub(crate) injection: Option<Injection>,
     pub(crate) steps: Vec<Step>,
     pub(crate) security: Option<Step>,
     /// Whether its `security` names a user.
@@ -74,23 +75,12 @@ struct PolicyDocument {
     _status: Json,
 }
 
-/// The API server drops a key with nothing after it, as when all of a list's items are commented out.
-fn without_nulls(value: &Json) -> Json {
-    match value {
-        Json::Object(members) => Json::object(
-            members
-                .iter()
-                .map(|(key, member)| (key.clone(), without_nulls(member))),
-        ),
-        Json::Array(items) => items.iter().map(without_nulls).collect(),
-        other => other.clone(),
-    }
-}
-
 fn decode(document: &Json) -> Result<PolicyDocument, Invalid> {
     // Nulls are dropped only at the second try, so that a misspelt key with nothing after it is still an error.
     match fragment::try_decode(document) {
-        Err(undecodable) if undecodable.is_null => fragment::decode(&without_nulls(document)),
+        Err(undecodable) if undecodable.is_null => {
+            fragment::decode(&fragment::without_nulls(document))
+        }
         decoded => decoded.map_err(|undecodable| undecodable.fault),
     }
 }
@@ -191,8 +181,17 @@ impl Policy {
             &defaults.volumes,
         );
         let injected = injected.map_err(under("defaults"))?;
-        let steps = defaults.steps(&origin).map_err(under("defaults"))?;
-        soundness::check(&defaults, &injected).map_err(under("defaults"))?;
+        let steps = defaults
+            .steps(&origin, compiler)
+            .map_err(under("defaults"))?;
+        soundness::check(&defaults, &injected).map_err(|fault| {
+            let document = object! {"spec" => text.parse::<Json>().ok()};
+            let field = spec::original_setting(
+                &document,
+                FieldPath::from("spec.defaults").join(fault.field),
+            );
+            Invalid::new(field.below("spec").unwrap_or(field), fault.message)
+        })?;
         let security = defaults
             .security
             .as_ref()
@@ -213,10 +212,12 @@ impl Policy {
         let marks = array![&origin.labels, &origin.annotations].to_string();
         let made = Size::of_bytes(blueprint.as_ref().map_or(0, Application::bytes));
         let names: Vec<Text> = injected.names().map(Text::from).collect();
+        let injects = !names.is_empty() || !injected.volumes.is_empty();
+        let injection =
+            injects.then(|| Injection::compile(injected, defaults.injected(), compiler));
         let mut policy = Policy {
             id: origin.key().id(),
-            injection: (!names.is_empty() || !injected.volumes.is_empty())
-                .then(|| injected.compile()),
+            injection: injection.transpose().map_err(under("defaults"))?,
             injected: names,
             gives_user: defaults
                 .security

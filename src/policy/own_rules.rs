@@ -5,6 +5,7 @@ use jiff::Timestamp;
 use super::matching::Match;
 use super::soundness;
 use super::spec::Defaults;
+use crate::builders::computed;
 use crate::builders::sidecars::Injected;
 use crate::json::Json;
 use crate::k8s::Invalid;
@@ -20,7 +21,13 @@ pub(super) fn check(
     exceptions: &[Exception],
     matching: &Match,
 ) -> Result<(), Invalid> {
-    if rules.is_empty() {
+    // What is computed is missing here, and may be just what a rule asks for.
+    let is_computed = defaults
+        .injected()
+        .into_iter()
+        .flatten()
+        .any(computed::is_computed);
+    if rules.is_empty() || is_computed {
         return Ok(());
     }
     let given = defaults.template.as_ref();

@@ -16,8 +16,9 @@ use crate::builders::probes::Probes;
 use crate::builders::proxy::Proxy;
 use crate::builders::restart_on_change::RestartOnChange;
 use crate::builders::security::Security;
-use crate::builders::{Step, spread, template};
-use crate::json::Json;
+use crate::builders::{Step, computed, spread, template};
+use crate::expression::Compiler;
+use crate::json::{FieldPath, Json, Segment};
 use crate::k8s::Invalid;
 use crate::rules::{Exception, Rules};
 
@@ -49,7 +50,8 @@ pub enum Mode {
     Warn,
 }
 
-/// What to fill in where the author left it out.
+/// What to fill in where the author left it out. In sidecars, initContainers, volumes, containers and template,
+/// {$cel: EXPRESSION} can stand for a value.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Defaults {
@@ -83,9 +85,34 @@ pub struct Defaults {
     pub restart_on_change: Option<RestartOnChange>,
 }
 
+/// The checks on load see the defaults without what is computed. This gives the setting of the policy `document`
+/// that such a check means.
+pub(super) fn original_setting(document: &Json, checked: FieldPath) -> FieldPath {
+    // A fragment is a member of `spec.defaults`, or an item of one.
+    let is_item = matches!(checked.segments().get(3), Some(Segment::Item { .. }));
+    let fragment = FieldPath::from_iter(
+        checked
+            .segments()
+            .iter()
+            .take(3 + usize::from(is_item))
+            .cloned(),
+    );
+    let below = checked.below(fragment.clone()).unwrap_or_default();
+    let below = computed::original_place(fragment.find(document), &below);
+    fragment.join(below)
+}
+
 impl Defaults {
+    pub(super) fn injected(&self) -> [&[Json]; 3] {
+        [&self.sidecars, &self.init_containers, &self.volumes]
+    }
+
     /// The builders that run between the injected containers and security, in their order.
-    pub(super) fn steps(&self, origin: &Origin) -> Result<Vec<Step>, Invalid> {
+    pub(super) fn steps(
+        &self,
+        origin: &Origin,
+        compiler: &mut Compiler,
+    ) -> Result<Vec<Step>, Invalid> {
         let mut steps = Vec::new();
         let mut add = |setting: &str, step: Option<Result<Step, Invalid>>| {
             step.transpose()
@@ -99,9 +126,17 @@ impl Defaults {
         // Before `containers`, whose general resources would not fit the heap.
         add("jvm", self.jvm.as_ref().map(Jvm::compile))?;
         for (index, defaults) in self.containers.iter().enumerate() {
-            add(&format!("containers[{index}]"), Some(defaults.compile()))?;
+            add(
+                &format!("containers[{index}]"),
+                Some(defaults.compile(compiler)),
+            )?;
         }
-        add("template", self.template.as_ref().map(template::compile))?;
+        add(
+            "template",
+            self.template
+                .as_ref()
+                .map(|fragment| template::compile(fragment, compiler)),
+        )?;
         add("probes", self.probes.as_ref().map(Probes::compile))?;
         add("proxy", self.proxy.as_ref().map(Proxy::compile))?;
         add(

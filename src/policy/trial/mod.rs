@@ -5,12 +5,13 @@
 mod blueprint;
 mod stand_ins;
 
-use super::spec::{Defaults, Spec};
-use super::{Policy, soundness, without_nulls};
+use super::spec::{Defaults, Spec, original_setting};
+use super::{Policy, soundness};
 use crate::builders::sidecars::{Injected, is_native};
 use crate::builders::template;
 use crate::json::{FieldPath, Json, Segment};
 use crate::k8s::complaint::Complaint;
+use crate::k8s::fragment::without_nulls;
 use crate::k8s::shape::List;
 use crate::k8s::{Invalid, dropped, fragment};
 use crate::{array, object};
@@ -139,6 +140,11 @@ impl Trial {
     }
 
     fn setting_of_defaults(&self, place: &FieldPath) -> FieldPath {
+        original_setting(&self.document, self.written_setting(place))
+    }
+
+    /// The setting as it would be numbered without the items that are computed.
+    fn written_setting(&self, place: &FieldPath) -> FieldPath {
         let (defaults, place) = (FieldPath::from("spec.defaults"), self.in_whole(place));
         let Some(in_pod) = place.below("spec") else {
             return defaults.join("template").join(place);

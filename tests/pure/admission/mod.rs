@@ -3,6 +3,7 @@
 mod budget;
 mod builders;
 mod clashes;
+mod computed;
 mod fitting;
 mod generated;
 mod held_ids;

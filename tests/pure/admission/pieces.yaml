@@ -57,3 +57,9 @@ defaults:
 - featureGates: {enabled: [A]}
 - spread: [zone, rack]
 - ownership: {managedBy: us, deleteWithPolicy: true}
+- template: {metadata: {labels: {size: {$cel: "string(size(containers))"}, absent: {$cel: "pod.metadata.labels.?team"}}}}
+- template: {spec: {nodeSelector: {$cel: "pod.spec.?nodeSelector.optMap(own, {'echo': string(size(own))})"}}}
+- containers: [{fill: {env: [{name: COUNT, value: {$cel: "string(size(container.?env.orValue([])))"}}, {name: A, value: a}]}}]
+- containers: [{fill: {resources: {requests: {memory: {$cel: container.resources.limits.memory}}}, workingDir: {$cel: "1"}}}]
+- sidecars: [{name: shipper, image: {$cel: "'shipper:' + string(size(containers))"}, args: [{$cel: "pod.spec.?serviceAccountName"}]}]
+- volumes: [{name: buffer, emptyDir: {sizeLimit: {$cel: "containers[0].resources.?limits.memory"}}}]

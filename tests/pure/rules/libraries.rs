@@ -141,12 +141,11 @@ fn corpus_policies_in_cel_compile_and_give_their_own_projects_verdicts() {
     for line in text.lines().map(|line| line.parse::<Json>().unwrap()) {
         let rules = foreign_rules(line.get("form").text(), line.get("policy").items());
         let sets = Vec::from_iter(rules.iter().map(ForeignRule::compile));
-        for case in line
-            .get("cases")
-            .items()
-            .iter()
-            .filter(|_| !sets.is_empty())
-        {
+        // Every case is a create, and a policy on the old object is for updates alone.
+        if sets.is_empty() || line.get("needs").items().contains(&"oldObject".into()) {
+            continue;
+        }
+        for case in line.get("cases").items() {
             let object = case.get("object");
             let namespace = object
                 .at(&["metadata", "namespace"])

@@ -122,9 +122,21 @@ pub fn collection(namespace: &str, object: &Value) -> String {
     }
 }
 
-/// `examples/every-builder.yaml`, for every namespace.
+/// `examples/every-builder.yaml`, for every namespace, and with computed defaults of each sort.
 pub fn every_builder() -> String {
     let mut policy = trees::yaml(include_str!("../../../examples/every-builder.yaml"));
     policy.entry("spec").remove("match");
+    let defaults = policy.entry_at(&["spec", "defaults"]);
+    let computed = trees::yaml(include_str!("computed.yaml"));
+    for (list, items) in computed.members() {
+        defaults
+            .entry(list)
+            .items_mut()
+            .extend_from_slice(items.items());
+    }
+    let label = trees::yaml("{$cel: \"string(size(containers)) + '-' + object.kind\"}");
+    defaults
+        .entry_at(&["template", "metadata", "labels"])
+        .set("example.com/shape", label);
     policy.to_string()
 }
