@@ -23,6 +23,7 @@ enum ItemKey {
     Port,
     Toleration,
     Spread,
+    EnvSource,
     Value,
 }
 
@@ -38,6 +39,8 @@ impl List {
         match field {
             // The author may refer to our variables, and rely on our native sidecars having started.
             "env" | "initContainers" => list(ItemKey::Field("name"), true, false),
+            // The last source of a name wins, so the author's come after ours.
+            "envFrom" => list(ItemKey::EnvSource, true, true),
             "containers"
             | "volumes"
             | "imagePullSecrets"
@@ -72,6 +75,19 @@ impl List {
                 format!(
                     "{}/{protocol}",
                     item.get("containerPort").as_i64().unwrap_or_default()
+                )
+                .into()
+            }
+            ItemKey::EnvSource => {
+                let kind = if item.get("secretRef").is_set() {
+                    "secretRef"
+                } else {
+                    "configMapRef"
+                };
+                format!(
+                    "{kind}:{}:{}",
+                    item.get(kind).name(),
+                    item.get("prefix").text()
                 )
                 .into()
             }

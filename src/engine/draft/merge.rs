@@ -113,7 +113,10 @@ impl Merge<'_> {
             *node = Json::Null;
         } else if author.is_object() && author.is_empty() && self.fills.len() > filled_before {
             // Withdrawing must leave the author's own empty object in place.
-            if shape::is_optional_group(self.path.leaf()) && !self.path.is_always_stored() {
+            let field = self.path.leaf();
+            if (shape::is_optional_group(field) || field == "emptyDir")
+                && !self.path.is_always_stored()
+            {
                 self.were_empty.push(self.path.clone());
             }
         }

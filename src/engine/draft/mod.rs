@@ -362,6 +362,24 @@ impl<'a> Draft<'a> {
             .fields(container, original.unwrap_or(&NULL), fragment);
     }
 
+    /// Wants a piece of the `emptyDir` of one of the author's volumes, which are otherwise left whole.
+    pub fn want_in_empty_dir(&mut self, volume: &str, fragment: &Json) {
+        let authors = self.authors_pod();
+        let Some(index) = self.lookups().index_of(authors, "volumes", volume) else {
+            return;
+        };
+        let original = &authors.get("volumes").items()[index];
+        // Kubernetes makes an `emptyDir` of a volume with nothing but a name.
+        if original.get("emptyDir").is_set() || original.members().len() == 1 {
+            let keys = [TEMPLATE, "spec", "volumes"];
+            self.merge.path.reset(&keys);
+            self.merge.path.push(volume.into());
+            let node = &mut self.editable.entry_at(&keys).items_mut()[index];
+            self.merge
+                .fields(node, original, &object! {"emptyDir" => fragment});
+        }
+    }
+
     /// Whether this container name is free for us. If the author uses it, the workload is rejected.
     pub fn reserve(&mut self, list: ContainerList, name: &str) -> bool {
         let Some((taken_list, index)) = self.container_named(name) else {
@@ -482,6 +500,9 @@ impl<'a> Draft<'a> {
             match addition.path.below_pod() {
                 Some([field, _, ..]) if field == "affinity" => {
                     self.want_in_affinity(fragment.at(&[TEMPLATE, "spec", "affinity"]))
+                }
+                Some([list, volume, _, field]) if list == "volumes" => {
+                    self.want_in_empty_dir(volume, &object! {field.clone() => &addition.value})
                 }
                 _ => self.want(&[], &fragment),
             }
