@@ -13,7 +13,7 @@ use crate::k8s::pod;
 use crate::model::neighbours::Constraints;
 use crate::model::path::{InContainer, TEMPLATE};
 use crate::model::{Effect, KeyPath, PolicyId};
-use crate::policy::{Policy, PolicySet};
+use crate::policy::{NamedStep, Policy, PolicySet};
 
 pub struct Build<'a> {
     pub inputs: DraftInputs<'a>,
@@ -73,7 +73,9 @@ impl Build<'_> {
         kept: &[Addition],
         kept_blueprint: Option<&PolicyId>,
     ) -> Built {
+        let freed = &FreedDefaults::of(policies, &self.inputs);
         draft::settle(&self.inputs, |draft| {
+            freed.explain(draft);
             if let Some(id) = kept_blueprint {
                 draft.mark_blueprint(id);
             }
@@ -99,7 +101,7 @@ impl Build<'_> {
                     .filter(|_| !draft.is_over_budget())
                 {
                     draft.set_current_policy(&policy.id, policy.rank());
-                    injection.run(draft);
+                    injection.run(draft, freed.under(policy));
                 }
             }
             for addition in kept
@@ -112,10 +114,10 @@ impl Build<'_> {
             let (cluster, namespaced) = policies
                 .split_at(policies.partition_point(|policy| policy.rank() == Rank::Cluster));
             for group in [cluster, namespaced] {
-                run_steps(draft, group, |policy| &policy.steps);
+                run_steps(draft, group, freed, |policy| &policy.steps);
                 // Users come first, since how far a container can be hardened depends on who it runs as.
                 for gives_user in [true, false] {
-                    run_steps(draft, group, |policy| {
+                    run_steps(draft, group, freed, |policy| {
                         if policy.gives_user == gives_user {
                             policy.security.as_slice()
                         } else {
@@ -188,13 +190,50 @@ impl Build<'_> {
     }
 }
 
+/// The settings that exceptions free the workload from, for each policy that has any.
+struct FreedDefaults<'a>(Vec<(&'a Policy, Vec<&'a str>)>);
+
+impl<'a> FreedDefaults<'a> {
+    fn of(policies: &[&'a Policy], inputs: &DraftInputs) -> Self {
+        let freed = |policy: &&'a Policy| {
+            let settings = policy
+                .rules
+                .exceptions
+                .freed_defaults(inputs.workload, inputs.facts);
+            (!settings.is_empty()).then_some((*policy, settings))
+        };
+        FreedDefaults(policies.iter().filter_map(freed).collect())
+    }
+
+    fn under(&self, policy: &Policy) -> &[&'a str] {
+        let found = self.0.iter().find(|(other, _)| other.id == policy.id);
+        found.map_or(&[], |(_, settings)| settings)
+    }
+
+    fn explain(&self, draft: &mut Draft) {
+        for (policy, settings) in &self.0 {
+            draft.set_current_policy(&policy.id, policy.rank());
+            let reason = format!(
+                "an exception frees the workload from {}",
+                settings.join(", ")
+            );
+            draft.note(KeyPath::new(&[TEMPLATE]), Effect::Preceded, reason);
+        }
+    }
+}
+
 fn run_steps(
     draft: &mut Draft,
     policies: &[&Policy],
-    steps: impl Fn(&Policy) -> &[crate::builders::Step],
+    freed: &FreedDefaults,
+    steps: impl Fn(&Policy) -> &[NamedStep],
 ) {
     for policy in policies {
-        for step in steps(policy) {
+        let freed = freed.under(policy);
+        for (_, step) in steps(policy)
+            .iter()
+            .filter(|(setting, _)| !freed.contains(&setting.as_str()))
+        {
             if draft.is_over_budget() {
                 return;
             }

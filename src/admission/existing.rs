@@ -7,13 +7,15 @@ use super::validate::Judged;
 use crate::json::Text;
 use crate::model::ViolationId;
 use crate::policy::Policy;
-use crate::rules::Finding;
+use crate::rules::{Exemption, Finding};
 
 /// A violation is there once for itself, and once for each container that inherits its value.
 #[derive(PartialEq, Eq, Hash)]
 struct Occurrence {
     id: ViolationId,
     heir: Option<Text>,
+    /// What an exception let in for one image is no old violation of another image.
+    has_exception: bool,
 }
 
 pub(super) struct ExistingViolations<'a> {
@@ -45,7 +47,7 @@ impl<'a> ExistingViolations<'a> {
 
     /// Whether the stored workload has the same violation. It counts even if an exception let it in, since that may
     /// have expired.
-    pub fn covers(&self, finding: &Finding) -> bool {
+    pub fn covers(&self, finding: &Finding, exemption: Exemption) -> bool {
         let Some(old) = self.old else {
             return false;
         };
@@ -61,18 +63,23 @@ impl<'a> ExistingViolations<'a> {
             return false;
         }
         let known = self.known.get_or_init(|| {
-            let mut known = HashSet::new();
+            let (mut known, grants) = (HashSet::new(), old.grants(self.policy));
             old.check(self.policy, &mut |finding| {
-                known.extend(self.occurrences(finding, old))
+                known.extend(self.occurrences(finding, grants.exemption(finding), old))
             });
             known
         });
-        self.occurrences(finding, self.new)
+        self.occurrences(finding, exemption, self.new)
             .iter()
             .all(|one| known.contains(one))
     }
 
-    fn occurrences(&self, finding: &Finding, version: &Judged) -> Vec<Occurrence> {
+    fn occurrences(
+        &self,
+        finding: &Finding,
+        exemption: Exemption,
+        version: &Judged,
+    ) -> Vec<Occurrence> {
         let field = finding.field(version.workload.kind);
         let id = ViolationId::new(&self.policy.id, finding.rule, &field, finding.about());
         let heirs = finding.heirs(version.workload.pod()).into_iter();
@@ -81,6 +88,7 @@ impl<'a> ExistingViolations<'a> {
             .map(|heir| Occurrence {
                 id: id.clone(),
                 heir,
+                has_exception: exemption != Exemption::Bound,
             })
             .collect()
     }

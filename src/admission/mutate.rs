@@ -91,14 +91,29 @@ pub fn restarting_policy<'p>(
     facts: &Facts,
 ) -> Option<&'p Policy> {
     let author = SplitWorkload::stored(stored).author;
-    restarting(&policies.defaulting(Candidate::new(stored, &author), facts))
+    restarting(
+        &policies.defaulting(Candidate::new(stored, &author), facts),
+        stored,
+        facts,
+    )
 }
 
-fn restarting<'p>(matching: &[&'p Policy]) -> Option<&'p Policy> {
+fn restarting<'p>(
+    matching: &[&'p Policy],
+    workload: &Workload,
+    facts: &Facts,
+) -> Option<&'p Policy> {
+    let is_freed = |policy: &Policy| {
+        policy
+            .rules
+            .exceptions
+            .freed_defaults(workload, facts)
+            .contains(&"restartOnChange")
+    };
     matching
         .iter()
         .copied()
-        .find(|policy| policy.is_enforced() && policy.restarts.is_some())
+        .find(|policy| policy.is_enforced() && policy.restarts.is_some() && !is_freed(policy))
 }
 
 /// One request to `/mutate`, taken apart.
@@ -398,8 +413,8 @@ impl<'a> Mutation<'a> {
 
     /// The settings by which we keep the config digest current, if we do.
     pub fn restarts(&self) -> Option<&Restarts> {
-        let policy =
-            restarting(&self.matching).filter(|_| self.facts.surroundings().tracks_content)?;
+        let policy = restarting(&self.matching, &self.request.object, self.facts)
+            .filter(|_| self.facts.surroundings().tracks_content)?;
         policy.restarts.as_ref()
     }
 

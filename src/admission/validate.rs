@@ -17,7 +17,7 @@ use crate::model::view::{Occasion, View};
 use crate::model::{KeyPath, PolicyId, RuleId, Tolerance, Violation, Warning, Workload};
 use crate::policy::matching::{Applicability, Candidate};
 use crate::policy::{Policy, PolicySet};
-use crate::rules::{Exemption, Finding, Provenance, RuleScope};
+use crate::rules::{Exemption, Finding, Grants, Provenance, RuleScope};
 
 /// How many of one policy's violations are listed, of the denied and of the tolerated. The rest are counted.
 const LISTED: usize = 100;
@@ -59,8 +59,9 @@ pub fn validate(request: &Request, policies: &PolicySet, facts: &Facts) -> Verdi
         if policy.is_enforced() {
             let existing =
                 LazyCell::new(|| ExistingViolations::of(policy, (*former).as_ref(), &current));
-            let (denied, tolerated) =
-                current.violations(policy, |finding| existing.covers(finding));
+            let (denied, tolerated) = current.violations(policy, |finding, exemption| {
+                existing.covers(finding, exemption)
+            });
             verdict.violations.extend(denied);
             verdict.warnings.extend(
                 tolerated
@@ -76,7 +77,7 @@ pub fn validate(request: &Request, policies: &PolicySet, facts: &Facts) -> Verdi
             let (_, warned) = (*foreseen)
                 .as_ref()
                 .unwrap_or(&current)
-                .violations(policy, |_| true);
+                .violations(policy, |_, _| true);
             verdict.warnings.extend(
                 warned
                     .into_iter()
@@ -84,8 +85,8 @@ pub fn validate(request: &Request, policies: &PolicySet, facts: &Facts) -> Verdi
             );
         } else if let Some(foreseen) = &*foreseen {
             let today = ExistingViolations::of(policy, Some(&current), foreseen);
-            let (new, _) = foreseen.violations(policy, |finding| {
-                finding.is_momentary() || today.covers(finding)
+            let (new, _) = foreseen.violations(policy, |finding, exemption| {
+                finding.is_momentary() || today.covers(finding, exemption)
             });
             verdict
                 .warnings
@@ -286,25 +287,24 @@ impl<'a> Judged<'a> {
         }
     }
 
+    pub fn grants<'g>(&'g self, policy: &'g Policy) -> Grants<'g> {
+        policy.rules.exceptions.of(self.workload, self.facts)
+    }
+
     /// One policy's violations: those for which `passes` is false, and then the others.
     fn violations(
         &self,
         policy: &Policy,
-        passes: impl Fn(&Finding) -> bool,
+        passes: impl Fn(&Finding, Exemption) -> bool,
     ) -> (Vec<Violation>, Vec<Violation>) {
         let (mut failing, mut passing) = (Vec::<Violation>::new(), Vec::new());
+        let grants = LazyCell::new(|| self.grants(policy));
         self.check(policy, &mut |finding| {
-            let now = self.facts.surroundings().now;
-            let exemption = policy.rules.exceptions.exemption(
-                self.facts.namespace,
-                self.workload.name(),
-                finding.rule,
-                now,
-            );
+            let exemption = grants.exemption(finding);
             if exemption == Exemption::Excepted {
                 return;
             }
-            let listed = if passes(finding) {
+            let listed = if passes(finding, exemption) {
                 &mut passing
             } else {
                 &mut failing

@@ -13,16 +13,18 @@ use crate::json::{Json, Text};
 use crate::k8s::pod::{self, ContainerList};
 use crate::k8s::{Invalid, require};
 use crate::model::KeyPath;
+use crate::model::budget::Share;
 use crate::object;
 
 pub struct Injection {
     written: Injected,
-    /// This is used as it is if nothing is computed.
+    /// This is used as it is if nothing is computed or excepted.
     placement: Placement,
     /// The computed items of each setting, by index.
     sidecars: Vec<(usize, Computed)>,
     init_containers: Vec<(usize, Computed)>,
     volumes: Vec<(usize, Computed)>,
+    share: Share,
 }
 
 /// The containers in their order, each with its list.
@@ -72,6 +74,7 @@ impl Injection {
         Ok(Injection {
             placement: Placement::of(&written),
             written,
+            share: compiler.share,
             sidecars: computed_items::<Container>("sidecars", "containers", sidecars, compiler)?,
             init_containers: computed_items::<Container>(
                 "initContainers",
@@ -83,21 +86,23 @@ impl Injection {
         })
     }
 
-    pub fn run(&self, draft: &mut Draft) {
-        let mut computed = self
-            .sidecars
-            .iter()
-            .chain(&self.init_containers)
-            .chain(&self.volumes);
-        let Some((_, first)) = computed.next() else {
+    /// `freed` names the settings that an exception frees the workload from.
+    pub fn run(&self, draft: &mut Draft, freed: &[&str]) {
+        let computed = [&self.sidecars, &self.init_containers, &self.volumes];
+        if freed.is_empty() && computed.iter().all(|items| items.is_empty()) {
             return self.placement.add(draft, &Setbacks::default());
-        };
+        }
         let scene = computed::scene(draft);
-        let mut evaluation = scene.evaluation(first.share);
-        let mut resolve = |computed: &[(usize, Computed)],
-                           items: &mut [Json],
+        let mut evaluation = scene.evaluation(self.share);
+        let mut resolve = |setting,
+                           computed: &[(usize, Computed)],
+                           items: &mut Vec<Json>,
                            prepare: fn(&Json) -> _| {
             let mut setbacks = BTreeMap::new();
+            if freed.contains(&setting) {
+                items.clear();
+                return setbacks;
+            }
             for (index, computed) in computed {
                 match computed.resolve_whole(&mut evaluation, &prepare) {
                     Ok(item) => items[*index] = item,
@@ -107,13 +112,20 @@ impl Injection {
             setbacks
         };
         let mut injected = self.written.clone();
-        let mut containers = resolve(&self.sidecars, &mut injected.sidecars, prepare_container);
+        let mut containers = resolve(
+            "sidecars",
+            &self.sidecars,
+            &mut injected.sidecars,
+            prepare_container,
+        );
         containers.extend(resolve(
+            "initContainers",
             &self.init_containers,
             &mut injected.init_containers,
             prepare_container,
         ));
         let volumes = resolve(
+            "volumes",
             &self.volumes,
             &mut injected.volumes,
             prepare_computed_volume,

@@ -3,6 +3,7 @@
 pub mod certificates;
 pub mod computed;
 pub mod containers;
+pub mod empty_dirs;
 pub mod feature_gates;
 pub mod fitting;
 pub mod injection;

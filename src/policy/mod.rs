@@ -14,7 +14,6 @@ mod trial;
 use serde::Deserialize;
 
 use crate::blueprints::Application;
-use crate::builders::Step;
 use crate::builders::injection::Injection;
 use crate::builders::restart_on_change::{RestartOnChange, Restarts};
 use crate::builders::security::Security;
@@ -25,12 +24,12 @@ use crate::json::{FieldPath, Json, Text};
 use crate::k8s::{Invalid, fragment, names, require};
 use crate::model::budget::Share;
 use crate::model::{Origin, PolicyId, RuleId, owners};
-use crate::rules::RuleSet;
+use crate::rules::{DEFAULTS_GROUP, RuleSet};
 use crate::{array, object};
 use conditions::Conditions;
 pub use conditions::FailedCondition;
 use matching::Match;
-pub use spec::{Mode, Spec};
+pub use spec::{Mode, NamedStep, Spec};
 
 pub use set::PolicySet;
 pub use size::Size;
@@ -50,8 +49,8 @@ pub struct Policy {
     /// The names of its sidecars and init containers.
     pub injected: Vec<Text>,
     pub(crate) injection: Option<Injection>,
-    pub(crate) steps: Vec<Step>,
-    pub(crate) security: Option<Step>,
+    pub(crate) steps: Vec<NamedStep>,
+    pub(crate) security: Option<NamedStep>,
     /// Whether its `security` names a user.
     pub(crate) gives_user: bool,
     pub restarts: Option<Restarts>,
@@ -202,8 +201,13 @@ impl Policy {
             .as_ref()
             .map(RestartOnChange::compile)
             .transpose();
-        let exceptable =
-            Vec::from_iter((!matching.conditions.is_empty()).then_some(RuleId::CONDITIONS));
+        let settings = defaults
+            .other_settings()
+            .chain(steps.iter().map(|(name, _)| name.as_str()));
+        let mut exceptable =
+            Vec::from_iter(settings.map(|name| RuleId::in_group(DEFAULTS_GROUP, name)));
+        exceptable.dedup();
+        exceptable.extend((!matching.conditions.is_empty()).then_some(RuleId::CONDITIONS));
         let rules = RuleSet::compile(&rules, &exceptions, &exceptable, &origin, compiler)?;
         if mode == Mode::Enforce {
             own_rules::check(&defaults, &injected, &rules, &exceptions, &matching)
@@ -224,7 +228,9 @@ impl Policy {
                 .as_ref()
                 .is_some_and(|security| security.run_as_user.is_some()),
             steps,
-            security: security.map_err(under("defaults.security"))?,
+            security: security
+                .map_err(under("defaults.security"))?
+                .map(|step| ("security".into(), step)),
             restarts: restarts.map_err(under("defaults.restartOnChange"))?,
             rules,
             size: Size::of_json(&text) + Size::of_json(&marks) + made,

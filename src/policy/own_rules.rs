@@ -79,11 +79,11 @@ pub(super) fn check(
 }
 
 /// A value that the policy wrote is never changed. A missing one may yet come: from the security builder of any
-/// policy, from the namespace's Pod Security level, or as a small request. Limits and probes come from nowhere.
+/// policy, from the namespace's Pod Security level, or as a small request. Limits come from nowhere.
 fn is_certain(finding: &Finding) -> bool {
     match finding.rule.as_str() {
         "images.allowedRegistries" | "images.forbidLatest" | "images.requireDigest" => true,
-        "require.limits" | "require.probes" => true,
+        "require.limits" => true,
         _ if finding.rule.group() == Some("podSecurity") => {
             finding.place.is_set() && !finding.place.is_array()
         }

@@ -16,9 +16,9 @@ use crate::builders::probes::Probes;
 use crate::builders::proxy::Proxy;
 use crate::builders::restart_on_change::RestartOnChange;
 use crate::builders::security::Security;
-use crate::builders::{Step, computed, spread, template};
+use crate::builders::{Step, computed, empty_dirs, spread, template};
 use crate::expression::Compiler;
-use crate::json::{FieldPath, Json, Segment};
+use crate::json::{FieldPath, Json, Segment, Text};
 use crate::k8s::Invalid;
 use crate::rules::{Exception, Rules};
 
@@ -37,7 +37,7 @@ pub struct Spec {
     pub defaults: Defaults,
     /// What a workload must satisfy once its defaults are in.
     pub rules: Rules,
-    /// Workloads that are free from some of this policy's rules.
+    /// Workloads that are free from some of this policy's rules or defaults.
     pub exceptions: Vec<Exception>,
     /// A whole application, for stub workloads that name this policy in fitout.dev/use.
     pub blueprint: BlueprintSettings,
@@ -69,6 +69,8 @@ pub struct Defaults {
     pub containers: Vec<ContainerDefaults>,
     /// Defaults for any other field of a PodTemplateSpec.
     pub template: Option<Json>,
+    /// A sizeLimit, such as 1Gi, for each of the author's emptyDir volumes that has none. A pod that writes more is evicted.
+    pub empty_dir_size_limit: Option<Json>,
     /// HTTP probes. Each goes only on a container of the author's that declares its port.
     pub probes: Option<Probes>,
     /// Heap flags, and resources for a container that has none.
@@ -102,7 +104,24 @@ pub(super) fn original_setting(document: &Json, checked: FieldPath) -> FieldPath
     fragment.join(below)
 }
 
+/// A builder, after the name of its setting.
+pub type NamedStep = (Text, Step);
+
 impl Defaults {
+    /// The names of the settings that are given but are none of [`Defaults::steps`].
+    pub(super) fn other_settings(&self) -> impl Iterator<Item = &str> {
+        let settings = [
+            ("security", self.security.is_some()),
+            ("sidecars", !self.sidecars.is_empty()),
+            ("initContainers", !self.init_containers.is_empty()),
+            ("volumes", !self.volumes.is_empty()),
+            ("restartOnChange", self.restart_on_change.is_some()),
+        ];
+        settings
+            .into_iter()
+            .filter_map(|(name, is_given)| is_given.then_some(name))
+    }
+
     pub(super) fn injected(&self) -> [&[Json]; 3] {
         [&self.sidecars, &self.init_containers, &self.volumes]
     }
@@ -112,11 +131,13 @@ impl Defaults {
         &self,
         origin: &Origin,
         compiler: &mut Compiler,
-    ) -> Result<Vec<Step>, Invalid> {
+    ) -> Result<Vec<NamedStep>, Invalid> {
         let mut steps = Vec::new();
         let mut add = |setting: &str, step: Option<Result<Step, Invalid>>| {
+            // An exception names the whole of a setting that is a list.
+            let name = setting.split('[').next().unwrap_or(setting);
             step.transpose()
-                .map(|step| steps.extend(step))
+                .map(|step| steps.extend(step.map(|step| (Text::from(name), step))))
                 .map_err(|fault| fault.under(setting))
         };
         add(
@@ -136,6 +157,10 @@ impl Defaults {
             self.template
                 .as_ref()
                 .map(|fragment| template::compile(fragment, compiler)),
+        )?;
+        add(
+            "emptyDirSizeLimit",
+            self.empty_dir_size_limit.as_ref().map(empty_dirs::compile),
         )?;
         add("probes", self.probes.as_ref().map(Probes::compile))?;
         add("proxy", self.proxy.as_ref().map(Proxy::compile))?;

@@ -1,23 +1,44 @@
-//! Workloads that are free from some of a policy's rules.
+//! Workloads that are free from some of a policy's rules or defaults.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::k8s::{Invalid, names, require};
-use crate::model::{Origin, RuleId};
+use super::Finding;
+use super::images::AllowedSource;
+use crate::json::Json;
+use crate::k8s::image::Image;
+use crate::k8s::selector::Selector;
+use crate::k8s::{Invalid, names, pod, require};
+use crate::model::budget::{Allowance, Limit, Share};
+use crate::model::facts::Facts;
+use crate::model::{Origin, RuleId, Workload};
 
-/// Frees workloads from some of this policy's rules.
+/// An exception names a setting of the defaults as if it were a rule of this group.
+pub const DEFAULTS_GROUP: &str = "defaults";
+const EVERY_NAMESPACE: &str = "*";
+/// Parsing one image takes about this many steps of the review's budget.
+const IMAGE_STEPS: usize = 10;
+
+/// Frees workloads from some of this policy's rules or defaults. All that is given must hold.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Exception {
-    /// The workload's namespace. Required in a cluster policy.
+    /// The workload's namespace, or "*" for any. A cluster policy needs this or namespaceSelector.
     pub namespace: Option<String>,
+    /// Selects by the labels of the workload's namespace.
+    pub namespace_selector: Selector,
     /// The workload's name. Omitted: every workload in the namespace.
     pub name: Option<String>,
-    /// Required: rules as violations name them, such as podSecurity.hostPorts, or groups, such as images.
+    /// Only containers with an image from one of these, written as in allowedRegistries. A field of the pod is
+    /// excepted only if all of its containers have such an image.
+    pub images: Vec<String>,
+    /// Only these offending values, such as a capability, a host path, a port or the name of a sysctl.
+    pub values: Vec<Json>,
+    /// Required: rules as violations name them, such as podSecurity.hostPorts; settings such as defaults.sidecars;
+    /// or groups, such as images or defaults.
     pub rules: Vec<String>,
     /// Required: why the exception is made.
     pub reason: String,
@@ -25,13 +46,27 @@ pub struct Exception {
     pub expires: Option<String>,
 }
 
-/// A policy's exceptions, by namespace.
-pub struct Exceptions(HashMap<String, Vec<CompiledException>>);
+pub struct Exceptions {
+    by_namespace: HashMap<String, Vec<Grant>>,
+    names_defaults: bool,
+    share: Share,
+}
 
-struct CompiledException {
+struct Grant {
+    namespaces: Selector,
     name: Option<String>,
+    images: Vec<AllowedSource>,
+    values: BTreeSet<String>,
     rules: Vec<RuleId>,
     expires: Timestamp,
+}
+
+/// The exceptions of one policy that are for one workload.
+pub struct Grants<'a> {
+    grants: Vec<&'a Grant>,
+    pod: &'a Json,
+    now: Timestamp,
+    allowance: &'a Allowance,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -46,59 +81,138 @@ impl Exceptions {
         exceptions: &[Exception],
         rules: &[RuleId],
         origin: &Origin,
+        share: Share,
     ) -> Result<Self, Invalid> {
-        let mut grants: HashMap<_, Vec<_>> = HashMap::new();
+        let (mut by_namespace, mut names_defaults) = (HashMap::<_, Vec<_>>::new(), false);
         for (index, exception) in exceptions.iter().enumerate() {
             let (namespace, grant) = exception
                 .compile(rules, origin)
                 .map_err(|fault| fault.under(index))?;
-            grants.entry(namespace).or_default().push(grant);
+            names_defaults |= grant.defaults().next().is_some();
+            by_namespace.entry(namespace).or_default().push(grant);
         }
-        Ok(Exceptions(grants))
+        Ok(Exceptions {
+            by_namespace,
+            names_defaults,
+            share,
+        })
     }
 
-    pub fn exemption(
-        &self,
-        namespace: &str,
-        name: &str,
-        rule: &RuleId,
-        now: Timestamp,
-    ) -> Exemption {
-        let covers = |grant: &&CompiledException| {
-            grant.name.as_ref().is_none_or(|own| own == name) && grant.rules.contains(rule)
+    fn grants(&self, workload: &Workload, facts: &Facts) -> Vec<&Grant> {
+        let is_for_workload = |grant: &&Grant| {
+            grant.name.as_ref().is_none_or(|own| own == workload.name())
+                && (grant.namespaces.is_empty()
+                    || grant.namespaces.matches(&facts.namespace_labels()))
         };
-        match self
-            .0
-            .get(namespace)
+        let lists =
+            [facts.namespace, EVERY_NAMESPACE].map(|namespace| self.by_namespace.get(namespace));
+        lists
             .into_iter()
             .flatten()
+            .flatten()
+            .filter(is_for_workload)
+            .collect()
+    }
+
+    pub fn of<'a>(&'a self, workload: &'a Workload, facts: &'a Facts) -> Grants<'a> {
+        Grants {
+            grants: self.grants(workload, facts),
+            pod: workload.pod(),
+            now: facts.surroundings().now,
+            allowance: facts.budget.of(self.share),
+        }
+    }
+
+    /// The settings of the defaults that the workload is free from today, such as `sidecars`.
+    pub fn freed_defaults(&self, workload: &Workload, facts: &Facts) -> Vec<&str> {
+        if !self.names_defaults {
+            return Vec::new();
+        }
+        let grants = self.grants(workload, facts).into_iter();
+        let current = grants.filter(|grant| facts.surroundings().now < grant.expires);
+        Vec::from_iter(BTreeSet::from_iter(current.flat_map(Grant::defaults)))
+    }
+}
+
+impl Grant {
+    fn defaults(&self) -> impl Iterator<Item = &str> {
+        let settings = self
+            .rules
+            .iter()
+            .filter(|rule| rule.group() == Some(DEFAULTS_GROUP));
+        settings.map(|rule| &rule.as_str()[DEFAULTS_GROUP.len() + 1..])
+    }
+}
+
+impl Grants<'_> {
+    pub fn exemption(&self, finding: &Finding) -> Exemption {
+        let covers = |grant: &&&Grant| {
+            grant.rules.contains(finding.rule)
+                && (grant.values.is_empty()
+                    || spelling(finding.value()).is_some_and(|value| grant.values.contains(&value)))
+                && (grant.images.is_empty() || self.covers_images(&grant.images, finding))
+        };
+        match self
+            .grants
+            .iter()
             .filter(covers)
             .map(|grant| grant.expires)
             .max()
         {
-            Some(end) if now < end => Exemption::Excepted,
+            Some(end) if self.now < end => Exemption::Excepted,
             Some(end) => Exemption::Expired(end),
             None => Exemption::Bound,
         }
     }
+
+    /// Sources times images times findings can be large, so this draws on the budget. Past that, nothing is excepted.
+    fn covers_images(&self, sources: &[AllowedSource], finding: &Finding) -> bool {
+        let is_listed = |reference: &Json| {
+            self.allowance
+                .charge(Limit::Steps, IMAGE_STEPS + sources.len())
+                .is_ok()
+                && Image::parse(reference.text())
+                    .is_some_and(|image| sources.iter().any(|source| source.admits(image)))
+        };
+        match finding.image() {
+            Some(own) => is_listed(own),
+            None => pod::containers(self.pod).all(|container| is_listed(container.get("image"))),
+        }
+    }
+}
+
+/// A scalar as text, so that the port 80 may be written with or without quotes.
+fn spelling(value: &Json) -> Option<String> {
+    match value {
+        Json::String(text) => Some(text.as_str().into()),
+        Json::Bool(_) | Json::Number(_) => Some(value.to_string()),
+        _ => None,
+    }
 }
 
 impl Exception {
-    fn compile(
-        &self,
-        known: &[RuleId],
-        origin: &Origin,
-    ) -> Result<(String, CompiledException), Invalid> {
+    fn namespace<'a>(&'a self, origin: &'a Origin) -> Result<&'a str, Invalid> {
+        self.namespace_selector
+            .check()
+            .map_err(|fault| fault.under("namespaceSelector"))?;
         let own = origin.namespace.as_deref();
-        let namespace = self.namespace.as_deref().or(own);
-        let namespace = namespace
-            .ok_or_else(|| Invalid::new("namespace", "is required in a cluster policy"))?;
-        names::require_dns_label(namespace, "namespace")?;
+        let selected = (!self.namespace_selector.is_empty()).then_some(EVERY_NAMESPACE);
+        let namespace = self.namespace.as_deref().or(own).or(selected).ok_or_else(|| {
+            Invalid::new("namespace", "is required in a cluster policy; name one, write \"*\" or give namespaceSelector")
+        })?;
+        if namespace != EVERY_NAMESPACE {
+            names::require_dns_label(namespace, "namespace")?;
+        }
         require(
             own.is_none_or(|own| own == namespace),
             "namespace",
             "must be the policy's own, or left out",
         )?;
+        Ok(namespace)
+    }
+
+    fn compile(&self, known: &[RuleId], origin: &Origin) -> Result<(String, Grant), Invalid> {
+        let namespace = self.namespace(origin)?;
         self.name
             .iter()
             .try_for_each(|name| names::require_object_name(name, "name"))?;
@@ -130,14 +244,28 @@ impl Exception {
             .map_or(Ok(Timestamp::MAX), str::parse);
         let expires = expires
             .map_err(|_| Invalid::new("expires", "must be a time such as 2030-01-01T00:00:00Z"))?;
-        Ok((
-            namespace.into(),
-            CompiledException {
-                name: self.name.clone(),
-                rules,
-                expires,
-            },
-        ))
+        let values = self.values.iter().enumerate().map(|(index, value)| {
+            spelling(value).ok_or_else(|| {
+                Invalid::new(
+                    format!("values[{index}]"),
+                    "must be a string, a number or a bool",
+                )
+            })
+        });
+        let grant = Grant {
+            namespaces: self.namespace_selector.clone(),
+            name: self.name.clone(),
+            images: AllowedSource::parse_all("images", &self.images)?,
+            values: values.collect::<Result<_, _>>()?,
+            rules,
+            expires,
+        };
+        require(
+            grant.defaults().next().is_none() || grant.images.is_empty() && grant.values.is_empty(),
+            "rules",
+            "cannot name defaults beside images or values; use match.conditions for that",
+        )?;
+        Ok((namespace.into(), grant))
     }
 }
 

@@ -5,7 +5,7 @@ use std::fmt::Arguments;
 use super::expressions::Objection;
 use super::{Place, Provenance};
 use crate::json::{FieldPath, Json};
-use crate::k8s::pod::{self, Container};
+use crate::k8s::pod::{self, Container, ContainerList};
 use crate::model::facts::Facts;
 use crate::model::{Kind, RuleId, Workload};
 
@@ -76,6 +76,25 @@ impl Finding<'_> {
             .map_or(self.place.json(), |objection| &objection.message)
     }
 
+    /// The offending value as an exception names it. A sysctl goes by its name.
+    pub(super) fn value(&self) -> &Json {
+        match self.objection {
+            Some(objection) => &objection.value,
+            None if self.rule.as_str() == "podSecurity.sysctls" => self.place.get("name"),
+            None => self.place.json(),
+        }
+    }
+
+    /// The image of the container or image volume that it is about, if it is about one.
+    pub(super) fn image(&self) -> Option<&Json> {
+        match self.place.item_of_pod()? {
+            ("volumes", volume) => {
+                Some(volume.at(&["image", "reference"])).filter(|image| image.is_set())
+            }
+            (list, item) => ContainerList::of(list).map(|_| item.get("image")),
+        }
+    }
+
     /// Whether it comes of the request or of a spent budget, for which the stored workload is no excuse.
     pub fn is_momentary(&self) -> bool {
         self.objection
@@ -84,7 +103,7 @@ impl Finding<'_> {
 
     /// Whether it turns on more than the workload's labels and pod template.
     pub fn is_beyond_template(&self) -> bool {
-        self.objection.is_some()
+        self.objection.is_some() || self.rule.as_str() == "require.annotations"
     }
 
     /// The containers that inherit the offending value from the pod's security context.

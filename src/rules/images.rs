@@ -13,7 +13,7 @@ use crate::k8s::image::{self, DEFAULT_REGISTRY, Image};
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Images {
     /// Registries, each with an optional path, such as example.com:5000 or docker.io/library. Only whole hosts
-    /// and whole path segments match. Omitted or empty: any registry.
+    /// and whole path segments match. A * stands for one whole label of the host, as in *.example.com. Omitted or empty: any registry.
     pub allowed_registries: Vec<String>,
     /// Refuses the tag latest, and an image with neither tag nor digest.
     pub forbid_latest: bool,
@@ -23,6 +23,22 @@ pub struct Images {
     pub signatures: Vec<Signed>,
 }
 
+const ANY_LABEL: &str = "*";
+
+/// The last label holds the port too, so it is never a wildcard.
+fn without_wildcards(host: &str) -> String {
+    let labels = host.split_inclusive('.');
+    labels
+        .map(|label| {
+            if label.strip_suffix('.') == Some(ANY_LABEL) {
+                "any."
+            } else {
+                label
+            }
+        })
+        .collect()
+}
+
 pub(super) struct AllowedSource {
     registry: String,
     path: Vec<String>,
@@ -30,7 +46,7 @@ pub(super) struct AllowedSource {
 
 impl AllowedSource {
     pub(super) fn parse_all(field: &str, texts: &[String]) -> Result<Vec<AllowedSource>, Invalid> {
-        let form = "must be a host with an optional port and path, such as docker.io/library; no scheme, tag or wildcard";
+        let form = "must be a host with an optional port and path, such as docker.io/library; no scheme or tag, and * only for a whole label of the host but its last";
         let sources = texts.iter().enumerate().map(|(index, text)| {
             AllowedSource::parse(text)
                 .ok_or_else(|| Invalid::new(format!("{field}[{index}]"), form))
@@ -40,9 +56,9 @@ impl AllowedSource {
 
     fn parse(text: &str) -> Option<AllowedSource> {
         let mut segments = text.strip_suffix('/').unwrap_or(text).split('/');
-        let registry = segments
-            .next()
-            .filter(|host| image::looks_like_host(host) && image::is_registry(host))?;
+        let registry = segments.next().filter(|host| {
+            image::looks_like_host(host) && image::is_registry(&without_wildcards(host))
+        })?;
         let registry = if registry == "index.docker.io" {
             DEFAULT_REGISTRY
         } else {
@@ -57,7 +73,14 @@ impl AllowedSource {
 
     pub(super) fn admits(&self, image: Image) -> bool {
         let mut segments = image.segments();
-        image.registry.eq_ignore_ascii_case(&self.registry)
+        let mut labels = image.registry.split('.');
+        let mut is_next = |own: &str| {
+            labels
+                .next()
+                .is_some_and(|label| own == ANY_LABEL || label.eq_ignore_ascii_case(own))
+        };
+        self.registry.split('.').all(&mut is_next)
+            && labels.next().is_none()
             && self
                 .path
                 .iter()

@@ -20,7 +20,7 @@ use crate::model::budget::Share;
 use crate::model::facts::Facts;
 use crate::model::path::TEMPLATE;
 use crate::model::{Origin, RuleId, Workload};
-pub use exceptions::{Exception, Exceptions, Exemption};
+pub use exceptions::{DEFAULTS_GROUP, Exception, Exceptions, Exemption, Grants};
 use expressions::{CompiledRule, Examination};
 pub use finding::Finding;
 use finding::{Findings, Inspection};
@@ -127,7 +127,7 @@ impl RuleSet {
         let names = rules.iter().map(|rule| &rule.id);
         let names = names.chain(expressions.iter().map(|rule| &rule.id));
         let names: Vec<_> = names.chain(others).cloned().collect();
-        let exceptions = Exceptions::compile(exceptions, &names, origin)
+        let exceptions = Exceptions::compile(exceptions, &names, origin, compiler.share)
             .map_err(|fault| fault.under("exceptions"))?;
         let checks = rules
             .into_iter()

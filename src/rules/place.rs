@@ -107,6 +107,22 @@ impl<'a> Place<'a> {
         }
     }
 
+    /// The item of one of the pod's lists that this place is or is in, after the list's name.
+    pub fn item_of_pod(&self) -> Option<(&'a str, &'a Json)> {
+        let parent = self.parent?;
+        // The pod spec is the child of the root.
+        let is_in_pod = || {
+            parent
+                .parent
+                .and_then(|pod| pod.parent)
+                .is_some_and(|root| root.parent.is_none())
+        };
+        match (self.step, parent.step) {
+            (Way::Item(_), Way::Key(list)) if is_in_pod() => Some((list, self.json)),
+            _ => parent.item_of_pod(),
+        }
+    }
+
     fn walk(&self, visit: &mut dyn FnMut(Hop)) {
         if let Some(parent) = self.parent {
             parent.walk(visit);

@@ -1,14 +1,16 @@
 //! Labels, resources, probes and containers that must be there.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Findings, Inspection, Place, Rule, check_each};
+use super::{Findings, Inspection, Place, Provenance, Rule, check_each};
 use crate::json::{Json, MemberIndex};
 use crate::k8s::pod::ContainerList;
-use crate::k8s::{Invalid, names, pod, require};
+use crate::k8s::resources::Bound;
+use crate::k8s::{Invalid, limit_range, names, pod, require};
 use crate::model::path::{METADATA, TEMPLATE};
 
 /// Labels, resources, probes and containers that must be there.
@@ -19,12 +21,16 @@ pub struct Require {
     pub labels: Vec<String>,
     /// Labels that its pod template must have, with a value that is not empty.
     pub pod_labels: Vec<String>,
+    /// Annotations that the workload must have, with a value that is not empty.
+    pub annotations: Vec<String>,
+    /// Annotations that its pod template must have, with a value that is not empty.
+    pub pod_annotations: Vec<String>,
     /// Resources that every container must request. A limit counts, since Kubernetes then requests the same,
-    /// and so does the pod's own resources field.
+    /// and so do the pod's own resources field and a default of the namespace's LimitRange.
     pub requests: Vec<String>,
     /// Resources that every container, or else the pod's own resources field, must limit.
     pub limits: Vec<String>,
-    /// Probes that every container and native sidecar must have. A pod that is meant to end, as a Job's is, needs none.
+    /// Probes that every container and native sidecar must have. A container that a policy injects needs none, nor does a pod that is meant to end, as a Job's is.
     pub probes: Vec<Probe>,
     /// Names of containers or init containers that must be present.
     pub containers: Vec<String>,
@@ -42,41 +48,44 @@ impl Require {
     pub(super) fn compile(&self) -> Result<Vec<Rule>, Invalid> {
         check_each("labels", &self.labels, names::require_label_key)?;
         check_each("podLabels", &self.pod_labels, names::require_label_key)?;
+        check_each("annotations", &self.annotations, require_annotation_key)?;
+        check_each(
+            "podAnnotations",
+            &self.pod_annotations,
+            require_annotation_key,
+        )?;
         check_each("requests", &self.requests, require_resource_name)?;
         check_each("limits", &self.limits, require_resource_name)?;
         check_each("containers", &self.containers, names::require_dns_label)?;
         Ok(vec![
-            labels(
-                "require.labels",
-                &self.labels,
-                |inspection, wanted, report| {
-                    let labels = Place::root(&[METADATA, "labels"], inspection.workload.labels());
-                    check_labels(&labels, wanted, report);
-                },
-            ),
-            labels(
+            keys("require.labels", &self.labels, &[METADATA, "labels"]),
+            keys(
                 "require.podLabels",
                 &self.pod_labels,
-                |inspection, wanted, report| {
-                    check_labels(
-                        &inspection.template.below(&[METADATA, "labels"]),
-                        wanted,
-                        report,
-                    );
-                },
+                &[TEMPLATE, METADATA, "labels"],
+            ),
+            keys(
+                "require.annotations",
+                &self.annotations,
+                &[METADATA, "annotations"],
+            ),
+            keys(
+                "require.podAnnotations",
+                &self.pod_annotations,
+                &[TEMPLATE, METADATA, "annotations"],
             ),
             for_each(
                 "require.requests",
                 &self.requests,
                 |name, inspection, report| {
-                    resource(&["requests", "limits"], name, inspection.pod, report);
+                    resource(Bound::Request, name, inspection, report);
                 },
             ),
             for_each(
                 "require.limits",
                 &self.limits,
                 |name, inspection, report| {
-                    resource(&["limits"], name, inspection.pod, report);
+                    resource(Bound::Limit, name, inspection, report);
                 },
             ),
             for_each("require.probes", &self.probes, probe),
@@ -100,6 +109,10 @@ impl Require {
             ),
         ])
     }
+}
+
+fn require_annotation_key(key: &str, field: String) -> Result<(), Invalid> {
+    names::require_label_key(&key.to_lowercase(), field)
 }
 
 fn require_resource_name(name: &str, field: String) -> Result<(), Invalid> {
@@ -126,42 +139,49 @@ fn for_each<T: Clone + Ord + Send + Sync + 'static>(
     })
 }
 
-fn labels(
-    name: &'static str,
-    wanted: &[String],
-    check: fn(&Inspection, &BTreeSet<String>, &mut Findings),
-) -> Rule {
+/// Requires keys of the labels or annotations at `path`, which starts as a path in the editable does.
+fn keys(name: &'static str, wanted: &[String], path: &'static [&'static str]) -> Rule {
     let wanted: BTreeSet<String> = wanted.iter().cloned().collect();
+    let what = if path.ends_with(&["labels"]) {
+        "this label"
+    } else {
+        "this annotation"
+    };
     Rule::new(name, !wanted.is_empty(), move |inspection, report| {
-        check(inspection, &wanted, report)
+        let map = match path {
+            [TEMPLATE, below @ ..] => inspection.template.below(below),
+            _ => Place::root(path, inspection.workload.object.at(path)),
+        };
+        let mut present = MemberIndex::new(map.json());
+        for key in &wanted {
+            if present
+                .find(key)
+                .is_none_or(|value| value.text().is_empty())
+            {
+                report.require(&map.child(key), what, "add it, with a value");
+            }
+        }
     })
 }
 
-fn check_labels(labels: &Place, wanted: &BTreeSet<String>, report: &mut Findings) {
-    let mut present = MemberIndex::new(labels.json());
-    for key in wanted {
-        if present
-            .find(key)
-            .is_none_or(|value| value.text().is_empty())
-        {
-            report.require(&labels.child(key), "this label", "add it, with a value");
-        }
-    }
-}
-
-/// Any of `lists` will do; the first is the one to ask for.
-fn resource(lists: &[&str], name: &str, pod: &Place, report: &mut Findings) {
+fn resource(bound: Bound, name: &str, inspection: &Inspection, report: &mut Findings) {
+    let pod = inspection.pod;
+    // A limit counts as a request.
     let has = |holder: &Place| {
-        lists
+        [bound, Bound::Limit]
             .iter()
-            .any(|list| holder.at(&["resources", list, name]).is_set())
+            .any(|side| holder.at(&["resources", side.field(), name]).is_set())
     };
+    let is_supplied = LazyCell::new(|| {
+        bound == Bound::Request
+            && limit_range::default(&inspection.facts.constraints().ranges, bound, name).is_some()
+    });
     if !has(pod) {
         pod.for_listed_containers(|place, container| {
             // The API server refuses resources on an ephemeral container.
-            if container.list != ContainerList::Ephemeral && !has(place) {
+            if container.list != ContainerList::Ephemeral && !has(place) && !*is_supplied {
                 report.require(
-                    &place.below(&["resources", lists[0], name]),
+                    &place.below(&["resources", bound.field(), name]),
                     "a quantity",
                     "set one",
                 );
@@ -180,7 +200,10 @@ fn probe(probe: &Probe, inspection: &Inspection, report: &mut Findings) {
         Probe::Startup => "startupProbe",
     };
     inspection.pod.for_listed_containers(|place, container| {
-        if container.keeps_running() && container.get(field).is_null() {
+        if container.keeps_running()
+            && container.get(field).is_null()
+            && (inspection.provenance)(container) != Provenance::Policy
+        {
             report.require(&place.child(field), "this probe", "add it");
         }
     });

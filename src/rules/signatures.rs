@@ -19,7 +19,7 @@ const MOST_LOOK_UPS: usize = 64;
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Signed {
-    /// Registries, each with an optional path, as in allowedRegistries. They must be among fitout's --registries.
+    /// Registries, each with an optional path, as in allowedRegistries but with no wildcard. They must be among fitout's --registries.
     pub images: Vec<String>,
     /// Up to 8 public keys in PEM, such as cosign.pub. One of them must have signed the image.
     pub keys: Vec<String>,
@@ -38,6 +38,12 @@ impl Signed {
         for (index, key) in self.keys.iter().enumerate() {
             SigningKey::from_pem(key).map_err(|why| Invalid::new(format!("keys[{index}]"), why))?;
         }
+        let is_exact = !self.images.iter().any(|source| source.contains('*'));
+        require(
+            is_exact,
+            "images",
+            "cannot have a wildcard, since each host must be among --registries",
+        )?;
         let usual = self.images.iter().map(|text| match text.split_once('/') {
             Some((registry, path)) => format!("{}/{path}", image::usual_spelling(registry)),
             None => image::usual_spelling(text),

@@ -1020,6 +1020,10 @@ spec:
                           type: array
                           items:
                             type: string
+                  emptyDirSizeLimit:
+                    description: A sizeLimit, such as 1Gi, for each of the author's emptyDir volumes that has none. A pod that writes more is evicted.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   featureGates:
                     description: A variable that lists feature gates, as in Alpha=true,Beta=true.
                     type: object
@@ -1237,30 +1241,78 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
               exceptions:
-                description: Workloads that are free from some of this policy's rules.
+                description: Workloads that are free from some of this policy's rules or defaults.
                 type: array
                 items:
-                  description: Frees workloads from some of this policy's rules.
+                  description: Frees workloads from some of this policy's rules or defaults. All that is given must hold.
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                   properties:
                     expires:
                       description: "When it ends, such as 2030-01-01T00:00:00Z. What it let in then stays, with a warning. Omitted: never."
                       type: string
+                    images:
+                      description: Only containers with an image from one of these, written as in allowedRegistries. A field of the pod is excepted only if all of its containers have such an image.
+                      type: array
+                      items:
+                        type: string
                     name:
                       description: "The workload's name. Omitted: every workload in the namespace."
                       type: string
                     namespace:
-                      description: The workload's namespace. Required in a cluster policy.
+                      description: The workload's namespace, or "*" for any. A cluster policy needs this or namespaceSelector.
                       type: string
+                    namespaceSelector:
+                      description: Selects by the labels of the workload's namespace.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        matchExpressions:
+                          description: Further requirements on labels.
+                          type: array
+                          items:
+                            description: A requirement on one label.
+                            type: object
+                            required:
+                            - key
+                            - operator
+                            x-kubernetes-preserve-unknown-fields: true
+                            properties:
+                              key:
+                                description: The label's key.
+                                type: string
+                              operator:
+                                description: How the label relates to the values.
+                                type: string
+                                enum:
+                                - In
+                                - NotIn
+                                - Exists
+                                - DoesNotExist
+                              values:
+                                description: The values for In and NotIn.
+                                type: array
+                                items:
+                                  type: string
+                        matchLabels:
+                          description: Labels that must have exactly these values.
+                          type: object
+                          additionalProperties:
+                            type: string
                     reason:
                       description: "Required: why the exception is made."
                       type: string
                     rules:
-                      description: "Required: rules as violations name them, such as podSecurity.hostPorts, or groups, such as images."
+                      description: "Required: rules as violations name them, such as podSecurity.hostPorts; settings such as defaults.sidecars; or groups, such as images or defaults."
                       type: array
                       items:
                         type: string
+                    values:
+                      description: Only these offending values, such as a capability, a host path, a port or the name of a sysctl.
+                      type: array
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
               match:
                 description: "Which workloads the policy is for. Omitted: every one of the usual kinds; see kinds."
                 type: object
@@ -1430,7 +1482,7 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                     properties:
                       allowedRegistries:
-                        description: "Registries, each with an optional path, such as example.com:5000 or docker.io/library. Only whole hosts and whole path segments match. Omitted or empty: any registry."
+                        description: "Registries, each with an optional path, such as example.com:5000 or docker.io/library. Only whole hosts and whole path segments match. A * stands for one whole label of the host, as in *.example.com. Omitted or empty: any registry."
                         type: array
                         items:
                           type: string
@@ -1449,7 +1501,7 @@ spec:
                           x-kubernetes-preserve-unknown-fields: true
                           properties:
                             images:
-                              description: Registries, each with an optional path, as in allowedRegistries. They must be among fitout's --registries.
+                              description: Registries, each with an optional path, as in allowedRegistries but with no wildcard. They must be among fitout's --registries.
                               type: array
                               items:
                                 type: string
@@ -1469,6 +1521,11 @@ spec:
                         enum:
                         - baseline
                         - restricted
+                      only:
+                        description: "Only these of the level's checks, such as privileged or hostPorts. Omitted: all of them."
+                        type: array
+                        items:
+                          type: string
                       version:
                         description: "The version of the standards, from v1.25 to v1.37. Omitted or latest: the newest that fitout knows."
                         type: string
@@ -1477,6 +1534,11 @@ spec:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                     properties:
+                      annotations:
+                        description: Annotations that the workload must have, with a value that is not empty.
+                        type: array
+                        items:
+                          type: string
                       containers:
                         description: Names of containers or init containers that must be present.
                         type: array
@@ -1492,13 +1554,18 @@ spec:
                         type: array
                         items:
                           type: string
+                      podAnnotations:
+                        description: Annotations that its pod template must have, with a value that is not empty.
+                        type: array
+                        items:
+                          type: string
                       podLabels:
                         description: Labels that its pod template must have, with a value that is not empty.
                         type: array
                         items:
                           type: string
                       probes:
-                        description: Probes that every container and native sidecar must have. A pod that is meant to end, as a Job's is, needs none.
+                        description: Probes that every container and native sidecar must have. A container that a policy injects needs none, nor does a pod that is meant to end, as a Job's is.
                         type: array
                         items:
                           type: string
@@ -1507,7 +1574,7 @@ spec:
                           - liveness
                           - startup
                       requests:
-                        description: Resources that every container must request. A limit counts, since Kubernetes then requests the same, and so does the pod's own resources field.
+                        description: Resources that every container must request. A limit counts, since Kubernetes then requests the same, and so do the pod's own resources field and a default of the namespace's LimitRange.
                         type: array
                         items:
                           type: string
@@ -2627,6 +2694,10 @@ spec:
                           type: array
                           items:
                             type: string
+                  emptyDirSizeLimit:
+                    description: A sizeLimit, such as 1Gi, for each of the author's emptyDir volumes that has none. A pod that writes more is evicted.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   featureGates:
                     description: A variable that lists feature gates, as in Alpha=true,Beta=true.
                     type: object
@@ -2844,30 +2915,78 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
               exceptions:
-                description: Workloads that are free from some of this policy's rules.
+                description: Workloads that are free from some of this policy's rules or defaults.
                 type: array
                 items:
-                  description: Frees workloads from some of this policy's rules.
+                  description: Frees workloads from some of this policy's rules or defaults. All that is given must hold.
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                   properties:
                     expires:
                       description: "When it ends, such as 2030-01-01T00:00:00Z. What it let in then stays, with a warning. Omitted: never."
                       type: string
+                    images:
+                      description: Only containers with an image from one of these, written as in allowedRegistries. A field of the pod is excepted only if all of its containers have such an image.
+                      type: array
+                      items:
+                        type: string
                     name:
                       description: "The workload's name. Omitted: every workload in the namespace."
                       type: string
                     namespace:
-                      description: The workload's namespace. Required in a cluster policy.
+                      description: The workload's namespace, or "*" for any. A cluster policy needs this or namespaceSelector.
                       type: string
+                    namespaceSelector:
+                      description: Selects by the labels of the workload's namespace.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        matchExpressions:
+                          description: Further requirements on labels.
+                          type: array
+                          items:
+                            description: A requirement on one label.
+                            type: object
+                            required:
+                            - key
+                            - operator
+                            x-kubernetes-preserve-unknown-fields: true
+                            properties:
+                              key:
+                                description: The label's key.
+                                type: string
+                              operator:
+                                description: How the label relates to the values.
+                                type: string
+                                enum:
+                                - In
+                                - NotIn
+                                - Exists
+                                - DoesNotExist
+                              values:
+                                description: The values for In and NotIn.
+                                type: array
+                                items:
+                                  type: string
+                        matchLabels:
+                          description: Labels that must have exactly these values.
+                          type: object
+                          additionalProperties:
+                            type: string
                     reason:
                       description: "Required: why the exception is made."
                       type: string
                     rules:
-                      description: "Required: rules as violations name them, such as podSecurity.hostPorts, or groups, such as images."
+                      description: "Required: rules as violations name them, such as podSecurity.hostPorts; settings such as defaults.sidecars; or groups, such as images or defaults."
                       type: array
                       items:
                         type: string
+                    values:
+                      description: Only these offending values, such as a capability, a host path, a port or the name of a sysctl.
+                      type: array
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
               match:
                 description: "Which workloads the policy is for. Omitted: every one of the usual kinds; see kinds."
                 type: object
@@ -3037,7 +3156,7 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                     properties:
                       allowedRegistries:
-                        description: "Registries, each with an optional path, such as example.com:5000 or docker.io/library. Only whole hosts and whole path segments match. Omitted or empty: any registry."
+                        description: "Registries, each with an optional path, such as example.com:5000 or docker.io/library. Only whole hosts and whole path segments match. A * stands for one whole label of the host, as in *.example.com. Omitted or empty: any registry."
                         type: array
                         items:
                           type: string
@@ -3056,7 +3175,7 @@ spec:
                           x-kubernetes-preserve-unknown-fields: true
                           properties:
                             images:
-                              description: Registries, each with an optional path, as in allowedRegistries. They must be among fitout's --registries.
+                              description: Registries, each with an optional path, as in allowedRegistries but with no wildcard. They must be among fitout's --registries.
                               type: array
                               items:
                                 type: string
@@ -3076,6 +3195,11 @@ spec:
                         enum:
                         - baseline
                         - restricted
+                      only:
+                        description: "Only these of the level's checks, such as privileged or hostPorts. Omitted: all of them."
+                        type: array
+                        items:
+                          type: string
                       version:
                         description: "The version of the standards, from v1.25 to v1.37. Omitted or latest: the newest that fitout knows."
                         type: string
@@ -3084,6 +3208,11 @@ spec:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                     properties:
+                      annotations:
+                        description: Annotations that the workload must have, with a value that is not empty.
+                        type: array
+                        items:
+                          type: string
                       containers:
                         description: Names of containers or init containers that must be present.
                         type: array
@@ -3099,13 +3228,18 @@ spec:
                         type: array
                         items:
                           type: string
+                      podAnnotations:
+                        description: Annotations that its pod template must have, with a value that is not empty.
+                        type: array
+                        items:
+                          type: string
                       podLabels:
                         description: Labels that its pod template must have, with a value that is not empty.
                         type: array
                         items:
                           type: string
                       probes:
-                        description: Probes that every container and native sidecar must have. A pod that is meant to end, as a Job's is, needs none.
+                        description: Probes that every container and native sidecar must have. A container that a policy injects needs none, nor does a pod that is meant to end, as a Job's is.
                         type: array
                         items:
                           type: string
@@ -3114,7 +3248,7 @@ spec:
                           - liveness
                           - startup
                       requests:
-                        description: Resources that every container must request. A limit counts, since Kubernetes then requests the same, and so does the pod's own resources field.
+                        description: Resources that every container must request. A limit counts, since Kubernetes then requests the same, and so do the pod's own resources field and a default of the namespace's LimitRange.
                         type: array
                         items:
                           type: string

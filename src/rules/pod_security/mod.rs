@@ -13,7 +13,7 @@ use serde::Deserialize;
 
 use super::{Finding, Findings, Inspection, Place, Rule, RuleId, TEMPLATE};
 use crate::json::Json;
-use crate::k8s::Invalid;
+use crate::k8s::{Invalid, require};
 use crate::model::neighbours::Constraints;
 
 /// Minor versions of Kubernetes 1.
@@ -27,6 +27,8 @@ pub struct PodSecurity {
     pub level: Level,
     /// The version of the standards, from v1.25 to v1.37. Omitted or latest: the newest that fitout knows.
     pub version: Option<String>,
+    /// Only these of the level's checks, such as privileged or hostPorts. Omitted: all of them.
+    pub only: Option<Vec<String>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Deserialize, JsonSchema)]
@@ -67,12 +69,23 @@ pub(super) fn compile(settings: Option<&PodSecurity>) -> Result<Vec<Rule>, Inval
         (Level::Baseline, baseline::CHECKS),
         (Level::Restricted, restricted::CHECKS),
     ];
-    let rules = levels.into_iter().flat_map(|(level, checks)| {
-        let is_on = settings.is_some_and(|settings| settings.level >= level);
+    let in_level = levels
+        .iter()
+        .filter(|(level, _)| settings.is_some_and(|settings| settings.level >= *level));
+    let mut chosen = Vec::from_iter(
+        in_level
+            .flat_map(|(_, checks)| *checks)
+            .map(|(name, _)| *name),
+    );
+    if let Some(only) = settings.and_then(|settings| settings.only.as_deref()) {
+        chosen = choose(&chosen, only).map_err(|fault| fault.under("only"))?;
+    }
+    let chosen = &chosen;
+    let rules = levels.into_iter().flat_map(|(_, checks)| {
         checks.iter().map(move |&(name, check)| {
             Rule::new(
                 name,
-                is_on,
+                chosen.contains(&name),
                 move |&Inspection { template, pod, .. }, report| {
                     check(
                         &Pod {
@@ -87,6 +100,32 @@ pub(super) fn compile(settings: Option<&PodSecurity>) -> Result<Vec<Rule>, Inval
         })
     });
     Ok(rules.collect())
+}
+
+/// The checks of a level that `only` names, and those that they build on.
+fn choose(in_level: &[&'static str], only: &[String]) -> Result<Vec<&'static str>, Invalid> {
+    require(
+        !only.is_empty(),
+        "",
+        "is empty; name a check or leave it out",
+    )?;
+    let short = |name: &'static str| name.trim_start_matches("podSecurity.");
+    let mut chosen = Vec::new();
+    for (index, wanted) in only.iter().enumerate() {
+        let Some(&name) = in_level
+            .iter()
+            .find(|name| *name == wanted || short(name) == wanted)
+        else {
+            let choices = Vec::from_iter(in_level.iter().copied().map(short)).join(", ");
+            return Err(Invalid::new(
+                index,
+                format!("is no check of this level; choose from {choices}"),
+            ));
+        };
+        chosen.push(name);
+        chosen.extend(restricted::builds_on(name));
+    }
+    Ok(chosen)
 }
 
 /// Gives `sink` what a namespace's Pod Security labels refuse in a pod template.

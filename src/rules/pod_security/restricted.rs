@@ -12,6 +12,17 @@ pub(super) const CHECKS: &[NamedCheck] = &[
     ("podSecurity.restrictedVolumes", volumes),
 ];
 
+/// The baseline check that reports what one of these leaves to it.
+pub(super) fn builds_on(check: &str) -> Option<&'static str> {
+    match check {
+        "podSecurity.capabilities_restricted" => Some("podSecurity.capabilities_baseline"),
+        "podSecurity.seccompProfile_restricted" => Some("podSecurity.seccompProfile_baseline"),
+        "podSecurity.procMount_restricted" => Some("podSecurity.procMount"),
+        "podSecurity.restrictedVolumes" => Some("podSecurity.hostPathVolumes"),
+        _ => None,
+    }
+}
+
 const VOLUME_SOURCES: [&str; 9] = [
     "configMap",
     "csi",

@@ -390,3 +390,63 @@ fn a_sidecar_on_a_job_is_native_and_a_cron_jobs_job_is_left_alone() {
     );
     assert!(create(&policy, &owned).patch.is_null());
 }
+
+#[test]
+fn our_env_sources_come_before_the_authors_so_that_theirs_win() {
+    let policies = defaults(
+        "{containers: [{fill: {envFrom: [{secretRef: {name: a}}, {configMapRef: {name: own}}]}}]}",
+    );
+    let own = with(
+        &plain(),
+        "spec template spec containers 0 envFrom",
+        "[{configMapRef: {name: a}}, {configMapRef: {name: own}}]",
+    );
+    assert_eq!(
+        *create(&policies, &own).container("app").get("envFrom"),
+        yaml("[{secretRef: {name: a}}, {configMapRef: {name: a}}, {configMapRef: {name: own}}]")
+    );
+}
+
+#[test]
+fn env_sources_that_were_recorded_as_one_value_are_still_withdrawn() {
+    let sources = "[{secretRef: {name: a}}]";
+    let record = format!(
+        r#"{{"v":1,"by":["platform"],"set":{{"template":{{"spec":{{"containers":{{"app":{{"envFrom":"{:08x}"}}}}}}}}}}}}"#,
+        yaml(sources).digest() as u32
+    );
+    let mut stored = with(&plain(), "spec template spec containers 0 envFrom", sources);
+    stored
+        .entry_at(&["spec", "template", "metadata", "annotations"])
+        .set("fitout.dev/applied", record);
+    assert_eq!(
+        update(&policies(&[]), &new_image(&stored), &stored).object,
+        new_image(&plain())
+    );
+}
+
+#[test]
+fn an_empty_dir_without_a_size_limit_gets_one_which_stays_in_warn_mode() {
+    let volumes = "[{name: a, emptyDir: {}}, {name: b, emptyDir: {sizeLimit: 5Gi}}, {name: c, emptyDir: {medium: Memory}}, \
+                   {name: d, emptyDir: {medium: HugePages-2Mi}}, {name: e, secret: {secretName: e}}]";
+    let own = with(&plain(), "spec template spec volumes", volumes);
+    let answer = create(&defaults("{emptyDirSizeLimit: 1024Mi}"), &own);
+    let limits = answer.pod().get("volumes").items().iter();
+    let limits = Vec::from_iter(limits.map(|volume| volume.at(&["emptyDir", "sizeLimit"]).text()));
+    assert_eq!(limits, ["1Gi", "5Gi", "1Gi", "", ""]);
+
+    let (stored, warning) = (
+        &answer.object,
+        policies(&[(
+            "platform",
+            "{mode: Warn, defaults: {emptyDirSizeLimit: 2Gi}}",
+        )]),
+    );
+    assert_eq!(
+        update(&warning, &new_image(stored), stored).object,
+        new_image(stored)
+    );
+    assert_eq!(
+        update(&policies(&[]), &new_image(stored), stored).object,
+        new_image(&own)
+    );
+}

@@ -4,6 +4,7 @@ mod budget;
 mod builders;
 mod clashes;
 mod computed;
+mod exceptions;
 mod fitting;
 mod generated;
 mod held_ids;

@@ -63,3 +63,5 @@ defaults:
 - containers: [{fill: {resources: {requests: {memory: {$cel: container.resources.limits.memory}}}, workingDir: {$cel: "1"}}}]
 - sidecars: [{name: shipper, image: {$cel: "'shipper:' + string(size(containers))"}, args: [{$cel: "pod.spec.?serviceAccountName"}]}]
 - volumes: [{name: buffer, emptyDir: {sizeLimit: {$cel: "containers[0].resources.?limits.memory"}}}]
+- containers: [{fill: {envFrom: [{secretRef: {name: ours}}, {configMapRef: {name: mine}}]}}]
+- emptyDirSizeLimit: 1024Mi

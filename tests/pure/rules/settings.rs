@@ -419,7 +419,7 @@ fn bad_settings_are_refused_by_field() {
     ];
     for registry in [
         "https://example.com",
-        "*.example.com",
+        "a*.example.com",
         "team",
         "example.com/app:1",
         "",

@@ -8,6 +8,7 @@ volumes:
 - {name: readings, emptyDir: {sizeLimit: {$cel: "containers[0].resources.?limits.memory"}}}
 containers:
 - fill:
+    envFrom: [{configMapRef: {name: common, optional: true}}]
     env:
     - {name: OWN_VARIABLES, value: {$cel: "string(size(container.?env.orValue([])))"}}
     - {name: OWN_PULL_POLICY, value: {$cel: container.imagePullPolicy}}

@@ -122,7 +122,7 @@ pub fn collection(namespace: &str, object: &Value) -> String {
     }
 }
 
-/// `examples/every-builder.yaml`, for every namespace, and with computed defaults of each sort.
+/// `examples/every-builder.yaml`, for every namespace, with computed defaults of each sort and some that are rarer.
 pub fn every_builder() -> String {
     let mut policy = trees::yaml(include_str!("../../../examples/every-builder.yaml"));
     policy.entry("spec").remove("match");
@@ -134,6 +134,7 @@ pub fn every_builder() -> String {
             .items_mut()
             .extend_from_slice(items.items());
     }
+    defaults.set("emptyDirSizeLimit", "1Gi");
     let label = trees::yaml("{$cel: \"string(size(containers)) + '-' + object.kind\"}");
     defaults
         .entry_at(&["template", "metadata", "labels"])
