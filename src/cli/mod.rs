@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use commands::{check, crds, eject, explain, plan, render, rollout, scaffold, serve};
+use commands::{check, crds, eject, explain, plan, render, rollout, scaffold, serve, test};
 pub use report::terminal::print;
 
 const REJECTED: u8 = 1;
@@ -20,7 +20,7 @@ const BAD_INPUT: u8 = 2;
 #[derive(Parser)]
 #[command(version, about)]
 #[command(
-    after_help = "Exit status: 0 fine, 1 a workload was rejected or a rollout stopped, 2 bad input or usage."
+    after_help = "Exit status: 0 fine, 1 a workload was rejected, a test failed or a rollout stopped, 2 bad input or usage."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -35,6 +35,8 @@ enum Command {
     Render(render::Args),
     /// Say whether the webhook would admit manifests
     Check(check::Args),
+    /// Run the test cases of policies: workloads with the verdicts and fields that are expected
+    Test(test::Args),
     /// Say which policy set each field of a workload, what stood back and why, and what is waiting
     Explain(explain::Args),
     /// Show what the policies would change in a cluster, and what breaks a rule today
@@ -56,6 +58,7 @@ pub fn run() -> ExitCode {
         Command::Serve(args) => serve::run(*args),
         Command::Render(args) => render::run(args),
         Command::Check(args) => check::run(args),
+        Command::Test(args) => test::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Plan(args) => plan::run(args),
         Command::Rollout(args) => rollout::run(args),

@@ -9,3 +9,4 @@ pub mod render;
 pub mod rollout;
 pub mod scaffold;
 pub mod serve;
+pub mod test;

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use serde::de::IgnoredAny;
 
 use super::sources::SourceText;
@@ -197,12 +197,15 @@ impl<'a> InputObject<'a> {
         }
     }
 
-    /// A key that a mapping of this object has twice, after its `file:line`.
-    pub fn repeated_key(&self) -> Option<(String, &str)> {
-        self.outlines()
-            .1?
-            .repeated_key()
-            .map(|(line, key)| (self.document.part.place(line), key))
+    /// Refuses an object in which a mapping has one key twice.
+    pub fn require_distinct_keys(&self) -> Result<()> {
+        match self.outlines().1.and_then(Outline::repeated_key) {
+            Some((line, key)) => bail!(
+                "{}: the key {key:?} comes twice, and only the last would count; merge them",
+                self.document.part.place(line)
+            ),
+            None => Ok(()),
+        }
     }
 
     /// The document's outline, and this object's within it.

@@ -8,5 +8,6 @@ pub mod live;
 pub mod manifests;
 pub mod offline;
 pub mod policy_files;
+pub mod policy_tests;
 pub mod registries;
 pub mod sources;

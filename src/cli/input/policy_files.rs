@@ -90,11 +90,7 @@ struct Loaded<'a> {
 
 impl Loaded<'_> {
     fn add(&mut self, object: &InputObject) -> Result<()> {
-        if let Some((place, key)) = object.repeated_key() {
-            bail!(
-                "{place}: the key {key:?} comes twice, and only the last would count; merge them"
-            );
-        }
+        object.require_distinct_keys()?;
         let compile = |document: &Json| {
             Policy::compile(document, self.default_namespace)
                 .map_err(|fault| anyhow!("{}: {fault}", object.place_of(&fault)))

@@ -7,5 +7,6 @@ mod expressions;
 mod inputs;
 mod integrations;
 mod policy_files;
+mod policy_tests;
 mod render;
 mod yaml;
