@@ -56,7 +56,12 @@ impl<'a> ExistingViolations<'a> {
                 .only_releases
                 .get_or_init(|| self.new.view.only_releases(&old.view))
         };
-        if self.has_same_template && (!finding.is_beyond_template() || only_releases()) {
+        let is_untouched = if finding.is_beyond_template() {
+            only_releases()
+        } else {
+            self.has_same_template
+        };
+        if is_untouched {
             return true;
         }
         if finding.is_momentary() {
