@@ -161,6 +161,17 @@ fn main() {
             ),
         );
     }
+    for (name, spec) in document(include_str!("expressions.yaml")).members() {
+        let phase = if spec.get("rules").is_set() {
+            Phase::Validate
+        } else {
+            Phase::Mutate
+        };
+        row(
+            name,
+            create_and_update(phase, &usual, &policy(spec.clone())),
+        );
+    }
     for name in ["minio", "nuxeo", "stargate"] {
         let path =
             Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("examples/{name}/policy.yaml"));
