@@ -118,7 +118,7 @@ fn without<'p>(fragment: &Json, places: impl IntoIterator<Item = &'p FieldPath>)
 }
 
 /// The fragment without the parts that are computed, for the checks on load.
-pub(super) fn written_part(fragment: &Json) -> Json {
+fn written_part(fragment: &Json) -> Json {
     // Requests and limits are judged together, so half of them could look wrong.
     let unchecked = |hole: &FieldPath| {
         let mut segments = hole.segments().iter();
@@ -157,7 +157,15 @@ pub(super) fn prepare_written(fragment: &Json, prepare: Prepare) -> Result<Json,
 
 /// Refuses an expression that stands in or for one of these fields, or for anything that holds one.
 pub(super) fn require_written(fragment: &Json, fields: &[&str]) -> Result<(), Invalid> {
-    holes(fragment).into_iter().try_for_each(|hole| {
+    // This comes before the checks on load, which take time for each expression.
+    let holes = holes(fragment);
+    let most = Compiler::MOST_EXPRESSIONS;
+    require(
+        holes.len() <= most,
+        "",
+        format!("has more than {most} expressions"),
+    )?;
+    holes.into_iter().try_for_each(|hole| {
         let mut fields = fields.iter().map(|field| FieldPath::from(*field));
         let is_free =
             fields.all(|field| field.below(hole.clone()).is_none() && hole.below(field).is_none());

@@ -70,6 +70,11 @@ impl<'a> View<'a> {
                 None => self.workload.object.clone(),
             };
             object.remove("status");
+            // The items of a list do not say what they are.
+            if object.get("kind").is_null() {
+                object.set("kind", kind.name());
+                object.set("apiVersion", kind.api_version());
+            }
             let metadata = object.entry(METADATA);
             metadata.remove("managedFields");
             metadata.set("namespace", self.namespace);

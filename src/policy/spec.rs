@@ -70,6 +70,7 @@ pub struct Defaults {
     /// Defaults for any other field of a PodTemplateSpec.
     pub template: Option<Json>,
     /// A sizeLimit, such as 1Gi, for each of the author's emptyDir volumes that has none. A pod that writes more is evicted.
+    #[schemars(with = "Option<serde_json::Value>")]
     pub empty_dir_size_limit: Option<Json>,
     /// HTTP probes. Each goes only on a container of the author's that declares its port.
     pub probes: Option<Probes>,

@@ -36,6 +36,7 @@ pub struct Exception {
     /// excepted only if all of its containers have such an image.
     pub images: Vec<String>,
     /// Only these offending values, such as a capability, a host path, a port or the name of a sysctl.
+    #[schemars(extend("items" = {}))]
     pub values: Vec<Json>,
     /// Required: rules as violations name them, such as podSecurity.hostPorts; settings such as defaults.sidecars;
     /// or groups, such as images or defaults.

@@ -1022,7 +1022,6 @@ spec:
                             type: string
                   emptyDirSizeLimit:
                     description: A sizeLimit, such as 1Gi, for each of the author's emptyDir volumes that has none. A pod that writes more is evicted.
-                    type: object
                     x-kubernetes-preserve-unknown-fields: true
                   featureGates:
                     description: A variable that lists feature gates, as in Alpha=true,Beta=true.
@@ -1311,7 +1310,6 @@ spec:
                       description: Only these offending values, such as a capability, a host path, a port or the name of a sysctl.
                       type: array
                       items:
-                        type: object
                         x-kubernetes-preserve-unknown-fields: true
               match:
                 description: "Which workloads the policy is for. Omitted: every one of the usual kinds; see kinds."
@@ -2696,7 +2694,6 @@ spec:
                             type: string
                   emptyDirSizeLimit:
                     description: A sizeLimit, such as 1Gi, for each of the author's emptyDir volumes that has none. A pod that writes more is evicted.
-                    type: object
                     x-kubernetes-preserve-unknown-fields: true
                   featureGates:
                     description: A variable that lists feature gates, as in Alpha=true,Beta=true.
@@ -2985,7 +2982,6 @@ spec:
                       description: Only these offending values, such as a capability, a host path, a port or the name of a sysctl.
                       type: array
                       items:
-                        type: object
                         x-kubernetes-preserve-unknown-fields: true
               match:
                 description: "Which workloads the policy is for. Omitted: every one of the usual kinds; see kinds."

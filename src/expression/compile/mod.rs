@@ -15,7 +15,6 @@ use checker::Checker;
 
 /// About what one token takes in memory once it is compiled.
 const TOKEN_BYTES: usize = 48;
-const MOST_EXPRESSIONS_IN_A_POLICY: usize = 500;
 const MOST_TOKENS_IN_A_POLICY: usize = 20_000;
 /// The parser follows a chain such as `a ? b : c ? d : ...` by recursion, to the limit on tokens.
 const PARSER_STACK_BYTES: usize = 32 << 20;
@@ -54,6 +53,8 @@ pub struct Compiler {
 }
 
 impl Compiler {
+    pub const MOST_EXPRESSIONS: usize = 500;
+
     pub fn new(share: Share) -> Compiler {
         Compiler {
             variables: Vec::new(),
@@ -102,9 +103,10 @@ impl Compiler {
         allowed: InputSet,
     ) -> Result<Variable, Uncompilable> {
         self.expressions += 1;
-        if self.expressions > MOST_EXPRESSIONS_IN_A_POLICY {
+        if self.expressions > Compiler::MOST_EXPRESSIONS {
             return Err(Uncompilable::whole(format!(
-                "the policy has more than {MOST_EXPRESSIONS_IN_A_POLICY} expressions"
+                "the policy has more than {} expressions",
+                Compiler::MOST_EXPRESSIONS
             )));
         }
         self.tokens += syntax::measure(source)?;

@@ -108,6 +108,10 @@ fn what_the_api_server_refuses_is_refused_at_apply_with_the_policys_own_field_an
             "spec.defaults.containers[1].fill.livenessProbe.httpGet.httpHeaders",
         ),
         (
+            UNSOUND.replace("env: [", "env: [{name: COMPUTED, value: {$cel: container.name}}, "),
+            "spec.defaults.containers[0].fill.env[1].valueFrom.resourceFieldRef",
+        ),
+        (
             "{defaults: {volumes: [{name: a, emptyDir: {}}, {name: b, nfs: {server: s, path: hunter2}}]}}".into(),
             "spec.defaults.volumes[1].nfs.path",
         ),
@@ -137,6 +141,7 @@ fn what_the_api_server_refuses_is_refused_at_apply_with_the_policys_own_field_an
         "sidecars: [{name: m, image: 'm:1', restartPolicy: Always, readinessProbe: {tcpSocket: {port: 1}}}]",
         "containers: [{fill: {volumeMounts: [{name: data, mountPath: /d}], volumeDevices: [{name: disk, devicePath: /dev/x}]}}]",
         "containers: [{fill: {lifecycle: {preStop: {sleep: {seconds: 90}}}, resources: {requests: {example.com/gpu: 1}}}}]",
+        "sidecars: [{name: m, image: {$cel: 'containers[0].image'}, resources: {requests: {example.com/gpu: 1}, limits: {$cel: '{}'}}}]",
         "containers: [{names: [a], fill: {ports: [{containerPort: 1, hostPort: 1}]}}, {names: [b], fill: {ports: [{containerPort: 1, hostPort: 1}]}}]",
         "template: {metadata: {annotations: {container.apparmor.security.beta.kubernetes.io/app: runtime/default}}, spec: {dnsPolicy: None}}",
     ] {

@@ -92,7 +92,9 @@ const PINS: [&str; 5] = [
 fn policies(number: usize) -> String {
     let native = "{security: {profile: Restricted, runAsUser: 1000}, certificates: {server: [{secret: tls}]}, ownership: {managedBy: us},
         sidecars: [{name: mesh, image: 'm:1', restartPolicy: Always, ports: [{containerPort: 9090}]}],
-        containers: [{fill: {resources: {requests: {cpu: 0.1}, limits: {memory: 1Gi}}}}], spread: [zone]}";
+        containers: [{fill: {resources: {requests: {cpu: 0.1}, limits: {memory: 1Gi}}}},
+          {fill: {envFrom: [{secretRef: {name: ours}}], env: [{name: IMAGE, value: {$cel: container.image}}]}}],
+        spread: [zone], emptyDirSizeLimit: 1Gi}";
     match number {
         0 => String::new(),
         1 | 2 => version(number as u32),

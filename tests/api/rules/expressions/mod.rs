@@ -1,5 +1,6 @@
 //! Our expressions beside a real ValidatingAdmissionPolicy, and our idea of a workload's defaults beside the real ones.
 
+mod cluster;
 mod defaults;
 mod generator;
 
