@@ -368,15 +368,22 @@ impl<'a> Draft<'a> {
         let Some(index) = self.lookups().index_of(authors, "volumes", volume) else {
             return;
         };
-        let original = &authors.get("volumes").items()[index];
-        // Kubernetes makes an `emptyDir` of a volume with nothing but a name.
-        if original.get("emptyDir").is_set() || original.members().len() == 1 {
+        // Kubernetes makes an `emptyDir` of a volume with nothing but a name, and a file must get the same record.
+        let mut original = authors.get("volumes").items()[index].clone();
+        if original
+            .members()
+            .iter()
+            .all(|(field, value)| field == "name" || value.is_null())
+        {
+            original.set("emptyDir", object! {});
+        }
+        if original.get("emptyDir").is_set() {
             let keys = [TEMPLATE, "spec", "volumes"];
             self.merge.path.reset(&keys);
             self.merge.path.push(volume.into());
             let node = &mut self.editable.entry_at(&keys).items_mut()[index];
             self.merge
-                .fields(node, original, &object! {"emptyDir" => fragment});
+                .fields(node, &original, &object! {"emptyDir" => fragment});
         }
     }
 
