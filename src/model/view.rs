@@ -3,25 +3,10 @@
 use std::cell::OnceCell;
 
 use super::path::METADATA;
-use super::{LAST_APPLIED, Workload, remove_annotations};
+use super::{LAST_APPLIED, Workload, remove_annotations, remove_server_metadata};
 use crate::json::Json;
 use crate::k8s::{pod, workload_defaults};
 use crate::object;
-
-/// The metadata that changes with no say of the author's, or is not there yet when defaults are made.
-const BOOKKEEPING: [&str; 7] = [
-    "uid",
-    "resourceVersion",
-    "generation",
-    "creationTimestamp",
-    "deletionTimestamp",
-    "deletionGracePeriodSeconds",
-    "finalizers",
-];
-const CONTROLLERS_ANNOTATIONS: [&str; 2] = [
-    "deployment.kubernetes.io/revision",
-    "deprecated.daemonset.template.generation",
-];
 
 /// A view computes nothing until an expression reads it.
 pub struct View<'a> {
@@ -146,11 +131,11 @@ fn without_generated_name(mut object: Json) -> Json {
     object
 }
 
+/// Takes out the metadata that changes with no say of the author's, or is not there yet when defaults are made.
 fn without_bookkeeping(mut object: Json) -> Json {
     let metadata = object.entry(METADATA);
-    let members = metadata.members_mut();
-    members.retain(|(key, _)| !BOOKKEEPING.contains(&key.as_str()));
-    remove_annotations(metadata, &CONTROLLERS_ANNOTATIONS);
+    remove_server_metadata(metadata);
+    metadata.remove("finalizers");
     object
 }
 

@@ -19,23 +19,9 @@ use crate::engine::record::{self, Record};
 use crate::json::Json;
 use crate::model::annotations::{PART, USE};
 use crate::model::path::METADATA;
-use crate::model::{Kind, LAST_APPLIED, Workload, owners, remove_annotations, write_editable};
-
-/// What the API server and its controllers keep in an object's metadata.
-const SERVER_FIELDS: [&str; 7] = [
-    "uid",
-    "resourceVersion",
-    "generation",
-    "creationTimestamp",
-    "deletionTimestamp",
-    "deletionGracePeriodSeconds",
-    "managedFields",
-];
-const SERVER_ANNOTATIONS: [&str; 3] = [
-    LAST_APPLIED,
-    "deployment.kubernetes.io/revision",
-    "deprecated.daemonset.template.generation",
-];
+use crate::model::{
+    Kind, Workload, owners, remove_annotations, remove_server_metadata, write_editable,
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -174,10 +160,7 @@ fn eject(title: &str, workload: &Workload, object: &Json, withdraw: bool) -> Res
     }
     manifest.remove("status");
     let metadata = manifest.entry(METADATA);
-    SERVER_FIELDS
-        .iter()
-        .for_each(|field| drop(metadata.remove(field)));
-    remove_annotations(metadata, &SERVER_ANNOTATIONS);
+    remove_server_metadata(metadata);
     let owners: Json = workload
         .owner_references()
         .items()

@@ -434,6 +434,16 @@ fn an_empty_dir_without_a_size_limit_gets_one_which_stays_in_warn_mode() {
     let limits = Vec::from_iter(limits.map(|volume| volume.at(&["emptyDir", "sizeLimit"]).text()));
     assert_eq!(limits, ["1Gi", "5Gi", "1Gi", "", ""]);
 
+    let [bare, spelt] =
+        ["[{name: a, emptyDir: null}]", "[{name: a, emptyDir: {}}]"].map(|volumes| {
+            create(
+                &defaults("{emptyDirSizeLimit: 1Gi}"),
+                &with(&plain(), "spec template spec volumes", volumes),
+            )
+            .object
+        });
+    assert_eq!(bare, spelt);
+
     let (stored, warning) = (
         &answer.object,
         policies(&[(
