@@ -17,12 +17,12 @@ fn run(source: &str, budget: &Budget, is_namespaced: bool) -> Result<Json, Failu
         is_namespaced,
         ..CLUSTER
     };
-    Evaluation::new(&inputs, budget.of(share)).json(&compiled.unwrap())
+    Evaluation::new(&inputs, budget.of(share)).json(&compiled.expect("it compiles"))
 }
 
 fn refusal(source: &str) -> String {
     let compiled = Compiler::new(CLUSTER).compile(source, Wanted::Field, InputSet::REVIEW);
-    compiled.unwrap_err().message
+    compiled.expect_err("it fails").message
 }
 
 #[test]

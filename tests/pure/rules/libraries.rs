@@ -47,7 +47,7 @@ fn foreign_rules(form: &str, documents: &[Json]) -> Vec<ForeignRule> {
             let native = engines
                 .iter()
                 .find(|code| code.get("engine").text() != "Rego");
-            let body = native.unwrap().get("source");
+            let body = native.expect("an engine for CEL").get("source");
             vec![ForeignRule {
                 body: body.clone(),
                 conditions: body.get("matchConditions").clone(),

@@ -23,10 +23,10 @@ fn assert_completed_as_stored(namespace: &str, template_keys: &[&str], mut manif
     manifest["metadata"]["namespace"] = namespace.into();
     let mut stored = Json::from(plane().dry_run(namespace, &manifest).json());
     for path in SERVER_MADE {
-        let (last, parents) = path.split_last().unwrap();
+        let (last, parents) = path.split_last().expect("a path");
         stored.entry_at(parents).remove(last);
     }
-    let kind = manifest["kind"].as_str().unwrap();
+    let kind = manifest["kind"].as_str().expect("a kind");
     if kind == "DaemonSet" {
         stored.entry("metadata").remove("annotations");
     }

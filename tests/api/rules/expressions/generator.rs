@@ -81,21 +81,24 @@ const GRAMMAR: [(char, &str, &str); 11] = [
 
 pub fn expression(random: &mut Rng) -> String {
     let letter = random.choice("bbbissslnmdx".chars().collect::<Vec<_>>());
-    generate(letter.unwrap(), 3, random)
+    generate(letter.expect("a letter"), 3, random)
 }
 
 fn generate(letter: char, depth: u32, random: &mut Rng) -> String {
-    let (_, leaves, forms) = GRAMMAR.iter().find(|row| row.0 == letter).unwrap();
+    let (_, leaves, forms) = GRAMMAR
+        .iter()
+        .find(|row| row.0 == letter)
+        .expect("a row of the grammar");
     let is_leaf = random.u32(..3) >= depth;
     let choices = Vec::from_iter(if is_leaf { leaves } else { forms }.split(" ; "));
-    let chosen = random.choice(choices).unwrap();
+    let chosen = random.choice(choices).expect("a choice");
     if is_leaf {
         return format!("({chosen})");
     }
     let mut parts = chosen.split('$');
-    let mut made = parts.next().unwrap().to_owned();
+    let mut made = parts.next().expect("a first part").to_owned();
     for part in parts {
-        made += &generate(part.chars().next().unwrap(), depth - 1, random);
+        made += &generate(part.chars().next().expect("a letter"), depth - 1, random);
         made += &part[1..];
     }
     format!("({made})")

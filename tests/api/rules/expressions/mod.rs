@@ -28,7 +28,7 @@ fn ask_api_server(sources: &[&str]) -> Vec<(&'static str, String)> {
 
     // One refusal lists every expression that does not compile.
     let whole = policy(sources.iter().map(|source| source.to_string()).collect());
-    let checked: Value = serde_json::from_str(&plane().dry_run("", &whole).body).unwrap();
+    let checked: Value = serde_json::from_str(&plane().dry_run("", &whole).body).expect("JSON");
     let causes = checked["details"]["causes"].as_array();
     let refusal = |index: usize| {
         let field = format!("spec.validations[{index}].expression");
