@@ -20,6 +20,7 @@ use tower::Service;
 use tracing::{debug, warn};
 
 use super::limits;
+use super::read_ahead::ReadAhead;
 use super::tls::Tls;
 use super::unsent::{Total, Unsent};
 
@@ -160,6 +161,8 @@ struct TrackedConnection {
 
 impl TrackedConnection {
     async fn speak_tls(self, stream: TcpStream, acceptor: TlsAcceptor) {
+        let (reading, writing) = stream.into_split();
+        let stream = tokio::io::join(ReadAhead::new(reading), writing);
         let handshake = Box::pin(
             acceptor.accept_with(stream, |tls| tls.set_buffer_limit(Some(limits::TLS_QUEUE))),
         );

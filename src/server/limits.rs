@@ -56,6 +56,8 @@ pub const UPDATED_OBJECT: ObjectSize = ObjectSize {
 pub const ANSWER_ROOM: usize = 8 << 20;
 /// What TLS may queue for one connection beyond that.
 pub const TLS_QUEUE: usize = 16 << 10;
+/// What one system call may read from a connection. Most reviews fit.
+pub const READ_AHEAD: usize = 24 << 10;
 
 /// The most containers of a pod template. Each gets defaults of its own, which take a hundred times the bytes that declare it.
 pub const CONTAINERS: usize = 5000;

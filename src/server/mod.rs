@@ -10,6 +10,7 @@ pub mod log;
 mod metrics;
 mod outline;
 mod policy_review;
+mod read_ahead;
 mod review;
 mod tls;
 mod unsent;
