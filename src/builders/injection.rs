@@ -11,7 +11,7 @@ use crate::engine::draft::Draft;
 use crate::expression::{Compiler, InputSet};
 use crate::json::{Json, Text};
 use crate::k8s::pod::{self, ContainerList};
-use crate::k8s::{Invalid, require};
+use crate::k8s::{Invalid, api_defaults, require};
 use crate::model::KeyPath;
 use crate::model::budget::Share;
 use crate::object;
@@ -156,13 +156,14 @@ impl Placement {
             let init = native
                 .into_iter()
                 .chain(injected.init_containers.iter().cloned());
-            init.map(|container| (ContainerList::Init, container))
-                .chain(
-                    plain
-                        .into_iter()
-                        .map(|container| (ContainerList::Regular, container)),
-                )
-                .collect()
+            let init = init.map(|container| (ContainerList::Init, container));
+            let regular = plain.into_iter().map(|one| (ContainerList::Regular, one));
+            let mut placed: Vec<_> = init.chain(regular).collect();
+            // The merge would do this in every review.
+            for (_, container) in &mut placed {
+                api_defaults::complete_container(container);
+            }
+            placed
         };
         Placement {
             volumes: object! {"volumes" => &injected.volumes},

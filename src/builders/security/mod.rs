@@ -171,16 +171,7 @@ impl Hardening {
             .collect();
         let gives_fs_group = self.gives_fs_group(draft, &volumes, &mut treatments);
         self.give_ids(draft, &before, &treatments);
-
-        let with_ids = draft.pod().clone();
-        let identity = |(container, treatment): (Container, &Treatment)| match treatment {
-            Treatment::LeftAlone => Identity::MayBeRoot,
-            _ => Identity::of(draft, container),
-        };
-        let identities: Vec<_> = pod::containers(&with_ids)
-            .zip(&treatments)
-            .map(identity)
-            .collect();
+        let identities = identities(draft, &treatments);
 
         if self.is_restricted {
             want_inherited(draft, &WANTS.seccomp, |index| {
@@ -330,6 +321,18 @@ impl Hardening {
             want_unless_inherited(draft, &self.group_want, gets_group);
         }
     }
+}
+
+fn identities(draft: &mut Draft, treatments: &[Treatment]) -> Vec<Identity> {
+    let pod = draft.pod().clone();
+    let identity = |(container, treatment): (Container, &Treatment)| match treatment {
+        Treatment::LeftAlone => Identity::MayBeRoot,
+        _ => Identity::of(draft, container),
+    };
+    pod::containers(&pod)
+        .zip(treatments)
+        .map(identity)
+        .collect()
 }
 
 fn is_declared_non_root(pod: &Json, container: Container) -> bool {
