@@ -2,7 +2,7 @@
 //!
 //! Every Secret is read by a workload, and every workload waits for a new sidecar: the most work for both.
 //! Then a new leader starts beside each of several tenants that have stored very large objects.
-//! With the argument `neighbours`, only that part runs.
+//! With the argument `neighbours`, only that part runs, and with `ONLY=TEXT` only its rows with that text.
 
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
@@ -211,7 +211,11 @@ fn lead_beside(plane: &ControlPlane, tenant: &str, workload: Option<&Value>) -> 
 fn neighbours() -> bool {
     println!("| A new leader beside | Peak MiB | Anonymous, sampled |\n|---|--:|--:|");
     let mut is_met = true;
-    for (name, objects) in tenants() {
+    let only = std::env::var("ONLY").unwrap_or_default();
+    let chosen = tenants()
+        .into_iter()
+        .filter(|(name, _)| name.contains(&only));
+    for (name, objects) in chosen {
         let plane = &plane_with_policy();
         let tenant = plane.namespace();
         for object in &objects {

@@ -8,6 +8,9 @@ use triomphe::Arc;
 use super::{Json, Text};
 
 const DEEPEST: usize = 128;
+/// From this many entries on, a node is neither grown by doubling nor copied. The allocator keeps each buffer that
+/// it is given back for a while, and together those were four times the node.
+const LONG: usize = 4096;
 
 /// What is wrong with a text, and where. It quotes nothing of the text.
 #[derive(Debug, thiserror::Error)]
@@ -125,11 +128,12 @@ impl<'t> Reader<'t> {
         let first = self.members.len();
         self.each_member(|reader, key| {
             if let Some(value) = read(reader, &key)? {
-                reader.members.push((key, value));
+                let at = reader.position();
+                push(&mut reader.members, (key, value), reader.text, at);
             }
             Ok(())
         })?;
-        Ok(Json::with_members(self.members.split_off(first)))
+        Ok(Json::with_members(close(&mut self.members, first)))
     }
 
     /// Checks a value and gives its text.
@@ -218,10 +222,11 @@ impl<'t> Reader<'t> {
             let (first, mut next) = (self.items.len(), self.parser.known_array());
             while let Some(start) = next.map_err(|error| self.explain(error))? {
                 let item = self.value(start, cache.as_deref_mut())?;
-                self.items.push(item);
+                let at = self.position();
+                push(&mut self.items, item, self.text, at);
                 next = self.parser.array_step();
             }
-            Json::Array(Arc::new(self.items.split_off(first)))
+            Json::Array(Arc::new(close(&mut self.items, first)))
         };
         self.depth -= 1;
         Ok(node)
@@ -270,9 +275,43 @@ impl<'t> Reader<'t> {
     }
 }
 
+/// Adds an entry to the open nodes. `text` has been read up to `at`.
+#[inline]
+fn push<T>(open: &mut Vec<T>, entry: T, text: &str, at: usize) {
+    if open.len() == open.capacity() && open.len() >= LONG {
+        // Each later entry follows a comma, or is the first of a node that is open with it.
+        let commas = memchr::memchr_iter(b',', &text.as_bytes()[at..]).count();
+        open.reserve_exact(commas + DEEPEST);
+    }
+    open.push(entry);
+}
+
+/// Takes out the entries of the innermost node, which start at `first`.
+#[inline]
+fn close<T>(open: &mut Vec<T>, first: usize) -> Vec<T> {
+    if open.len() - first < LONG {
+        return open.split_off(first);
+    }
+    let outer = open.drain(..first).collect();
+    let mut own = std::mem::replace(open, outer);
+    own.shrink_to_fit();
+    own
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn long_nodes_are_read_whole_wherever_they_stand() {
+        let entries =
+            |entry: fn(usize) -> String| Vec::from_iter((0..2 * LONG).map(entry)).join(",");
+        let items = entries(|number| number.to_string());
+        let members = entries(|number| format!(r#""{number}":[{number}]"#));
+        let text =
+            format!(r#"[1,[{items}],{items},[{items}],{{"a":2,"b":{{{members}}},{members}}},3]"#);
+        assert_eq!(text.parse::<Json>().unwrap().to_string(), text);
+    }
 
     #[test]
     fn the_cache_never_changes_what_is_read() {
