@@ -1,15 +1,14 @@
 //! What is read of a ConfigMap or Secret: a keyed digest of each entry, and never a value.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
 
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use k8s_openapi::ByteString;
 use kube::Client;
 
 use super::key::{Key, hex};
 use crate::cluster::resources::core;
-use crate::json::Text;
+use crate::json::{Json, Text};
 use crate::k8s::references::{ConfigKind, Reference};
 
 /// A ConfigMap or Secret, by name.
@@ -38,28 +37,35 @@ pub(super) struct Content {
 
 impl Content {
     /// The object's name goes into each digest, or a copy elsewhere would confirm a guess.
-    pub(super) fn new(
-        key: &Key,
-        source: &ConfigSource,
-        version: &str,
-        data: &BTreeMap<String, ByteString>,
-    ) -> Content {
-        let entries = data.iter().map(|(name, value)| {
-            let parts = [
-                source.namespace.as_bytes(),
-                source.name.as_bytes(),
-                name.as_bytes(),
-                &value.0,
-            ];
-            (
-                name.into(),
-                key.sign([&[source.kind as u8][..]].into_iter().chain(parts)),
-            )
-        });
-        Content {
-            version: version.into(),
-            entries: entries.collect(),
+    pub(super) fn new(key: &Key, source: &ConfigSource, object: &Json) -> Result<Content> {
+        let (data, binary) = (
+            object.get("data").members(),
+            object.get("binaryData").members(),
+        );
+        let mut entries = Vec::with_capacity(data.len() + binary.len());
+        for (members, is_encoded) in [(data, source.kind == ConfigKind::Secret), (binary, true)] {
+            for (name, value) in members {
+                let bytes = if is_encoded {
+                    let decoded = BASE64_STANDARD.decode(value.text());
+                    Cow::Owned(decoded.ok().context("a value is not base64")?)
+                } else {
+                    Cow::Borrowed(value.text().as_bytes())
+                };
+                let parts = [
+                    &[source.kind as u8],
+                    source.namespace.as_bytes(),
+                    source.name.as_bytes(),
+                    name.as_bytes(),
+                    &bytes,
+                ];
+                entries.push((name.clone(), key.sign(parts)));
+            }
         }
+        entries.sort_unstable();
+        Ok(Content {
+            version: object.at(&["metadata", "resourceVersion"]).text().into(),
+            entries: entries.into(),
+        })
     }
 
     /// `None` if the object is missing.
@@ -73,35 +79,17 @@ impl Content {
         let Some(object) = query.get(client, &source.name).await? else {
             return Ok(None);
         };
-        let (version, object) = (Text::from(object.version()), object.complete()?);
-        let mut data = BTreeMap::new();
-        for (field, is_encoded) in [
-            ("data", source.kind == ConfigKind::Secret),
-            ("binaryData", true),
-        ] {
-            for (name, value) in object.get(field).members() {
-                let bytes = if is_encoded {
-                    BASE64_STANDARD
-                        .decode(value.text())
-                        .ok()
-                        .context("a value is not base64")?
-                } else {
-                    value.text().into()
-                };
-                data.insert(name.to_string(), ByteString(bytes));
-            }
-        }
-        Ok(Some(Content::new(key, source, &version, &data)))
+        Content::new(key, source, &object.complete()?).map(Some)
     }
 
     /// One part of the annotation: it covers the entries that the reference reads.
     pub(super) fn digest(&self, key: &Key, reference: &Reference) -> Text {
         // A reference's keys are sorted too, so both ways give the entries in one order.
-        let read: Vec<&[u8]> = match &reference.keys {
-            Some(keys) => keys.iter().filter_map(|name| self.entry(name)).collect(),
-            None => self.entries.iter().map(|(_, digest)| &digest[..]).collect(),
+        let digest = match &reference.keys {
+            Some(keys) => key.sign(keys.iter().filter_map(|name| self.entry(name))),
+            None => key.sign(self.entries.iter().map(|(_, digest)| &digest[..])),
         };
-        format!("{}{}", key.id, hex(&key.sign(read)[..6])).into()
+        format!("{}{}", key.id, hex(&digest[..6])).into()
     }
 
     pub(super) fn has_keys_of(&self, reference: &Reference) -> bool {
@@ -121,6 +109,7 @@ impl Content {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::object;
 
     fn digest(key: u8, namespace: &str, entry: (&str, &str)) -> Text {
         let (key, reference) = (
@@ -131,9 +120,14 @@ mod tests {
                 keys: None,
             },
         );
-        let data = [(entry.0.into(), ByteString(entry.1.into()))].into();
-        Content::new(&key, &ConfigSource::of(namespace, &reference), "1", &data)
-            .digest(&key, &reference)
+        let data = object! {entry.0 => BASE64_STANDARD.encode(entry.1)};
+        Content::new(
+            &key,
+            &ConfigSource::of(namespace, &reference),
+            &object! {"data" => data},
+        )
+        .unwrap()
+        .digest(&key, &reference)
     }
 
     /// A release that changed this value would restart every tracked workload.

@@ -279,8 +279,6 @@ impl Ledger {
 
 #[cfg(test)]
 mod tests {
-    use k8s_openapi::ByteString;
-
     use super::*;
     use crate::k8s::references::ConfigKind;
 
@@ -323,12 +321,11 @@ mod tests {
         }
 
         fn content(&self, value: u8) -> Content {
-            Content::new(
-                &self.key,
-                &self.source,
-                &value.to_string(),
-                &[("a".into(), ByteString(vec![value]))].into(),
-            )
+            let object = crate::object! {
+                "metadata" => crate::object! {"resourceVersion" => value.to_string()},
+                "data" => crate::object! {"a" => format!("{value:04}")},
+            };
+            Content::new(&self.key, &self.source, &object).unwrap()
         }
 
         fn is_due_with(&mut self, value: u8, second: u64) -> bool {
