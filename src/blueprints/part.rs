@@ -5,7 +5,7 @@ use k8s_openapi::api::core::v1::PodTemplateSpec;
 
 use super::settings::Map;
 use crate::engine::clash::{self, MergedPod};
-use crate::json::{Json, NULL};
+use crate::json::Json;
 use crate::k8s::{Invalid, fragment};
 use crate::model::annotations::{PART, USE};
 use crate::model::{Kind, Workload};
@@ -62,16 +62,8 @@ impl Part {
         self.template = fragment::prepare::<PodTemplateSpec>("template", &self.template)
             .map_err(|fault| refusal(&format!("spec.template.{}", fault.field), &fault.message))?;
         let workload = Workload::manifest(self.kind, &self.manifest(None, &self.template));
-        let template = &self.template;
-        let subject = MergedPod {
-            workload: &workload,
-            template,
-            author: &NULL,
-            filled: None,
-            added: &[],
-        };
         let editable = workload.editable();
-        for clash in clash::find(&subject) {
+        for clash in clash::find(&MergedPod::all_ours(&workload)) {
             if let Some(place) = clash
                 .places
                 .iter()

@@ -4,7 +4,7 @@ use super::spec::Defaults;
 use crate::builders::sidecars::Injected;
 use crate::builders::template;
 use crate::engine::clash::{self, Clash, MergedPod};
-use crate::json::{FieldPath, Json, NULL, Text};
+use crate::json::{FieldPath, Json, Text};
 use crate::k8s::shape::List;
 use crate::k8s::{Invalid, require};
 use crate::model::{KeyPath, Kind, Workload};
@@ -132,14 +132,8 @@ fn clashes(template: &Json) -> Vec<Clash> {
         Kind::JOB,
         &object! {"spec" => object! {"template" => template}},
     );
-    let subject = MergedPod {
-        workload: &workload,
-        template,
-        author: &NULL,
-        filled: None,
-        added: &[],
-    };
-    let (editable, mut found) = (workload.editable(), clash::find(&subject));
+    let editable = workload.editable();
+    let mut found = clash::find(&MergedPod::all_ours(&workload));
     for clash in &mut found {
         clash.places.retain(|place| place.find(&editable).is_set());
     }

@@ -35,6 +35,19 @@ pub struct MergedPod<'a> {
     pub added: &'a [&'a Json],
 }
 
+impl<'a> MergedPod<'a> {
+    /// A workload whose whole template is ours, as a policy's or a blueprint's own is.
+    pub fn all_ours(workload: &'a Workload<'a>) -> Self {
+        MergedPod {
+            workload,
+            template: workload.template(),
+            author: &crate::json::NULL,
+            filled: None,
+            added: &[],
+        }
+    }
+}
+
 struct Search<'a> {
     merged: &'a MergedPod<'a>,
     pod: &'a Json,

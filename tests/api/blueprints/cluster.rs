@@ -171,21 +171,8 @@ impl Site {
 
     fn render(&self, doc: &Doc, stub: &Json) -> Json {
         let files = Scratch::new();
-        let mut command = support::fitout();
-        command.args([
-            "render",
-            "-o",
-            "json",
-            "-n",
-            &self.namespace,
-            "-",
-            "--policy",
-        ]);
-        let output = support::run(
-            command.arg(files.write("policy.json", doc.json.to_string())),
-            &stub.to_string(),
-        );
-        Json::from(output.json()).get("items").items()[0].clone()
+        let policy_file = files.write("policy.json", doc.json.to_string());
+        support::commands::render(&policy_file, &self.namespace, stub)
     }
 }
 

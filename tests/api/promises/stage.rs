@@ -152,22 +152,7 @@ impl Stage {
 
     /// `fitout render` under this stage's policies.
     pub fn render(&self, manifest: &Json) -> Json {
-        let mut command = support::fitout();
-        command
-            .args([
-                "render",
-                "-o",
-                "json",
-                "-n",
-                &self.namespace,
-                "-",
-                "--policy",
-            ])
-            .arg(self.fitout.policy_file());
-        Json::from(support::run(&mut command, &manifest.to_string()).json())
-            .get("items")
-            .items()[0]
-            .clone()
+        support::commands::render(&self.fitout.policy_file(), &self.namespace, manifest)
     }
 
     /// A template change that is nobody's manifest. Unlike `rollout restart` it can be made twice in a second.

@@ -1,5 +1,6 @@
 //! Inputs for the commands, and ways to run them without a cluster.
 
+use fitout::json::Json;
 use serde_json::Value;
 
 use crate::{Output, Scratch};
@@ -87,9 +88,17 @@ pub fn under(policies: &str, args: &[&str], input: &str) -> Output {
     )
 }
 
+/// What `fitout render` makes of one manifest, under the policies in a file.
+pub fn render(policy_file: &std::path::Path, namespace: &str, manifest: &Json) -> Json {
+    let mut command = crate::fitout();
+    command.args(["render", "-o", "json", "-n", namespace, "-", "--policy"]);
+    let mut list = crate::run(command.arg(policy_file), &manifest.to_string()).json();
+    list["items"][0].take().into()
+}
+
 pub fn documents(text: &str) -> Vec<Value> {
     let documents = fitout::cli::input::documents::parse(text).expect("the text is YAML");
-    documents.iter().map(fitout::json::Json::to_value).collect()
+    documents.iter().map(Json::to_value).collect()
 }
 
 pub fn pod(workload: &Value) -> &Value {
