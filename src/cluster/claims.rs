@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
@@ -37,12 +37,25 @@ const YOUNG: SignedDuration = SignedDuration::from_mins(2);
 const OTHER_NOTED_KINDS: [Kind; 3] = [Kind::DAEMON_SET, Kind::CRON_JOB, Kind::JOB];
 /// They are equal once every pod is of the present template, and ready.
 const POD_COUNTS: [&str; 3] = ["replicas", "updatedReplicas", "readyReplicas"];
+/// A pod without a readiness probe is ready from its start until it fails on another user's data. One that stays
+/// ready for this long is taken to work.
+const PROVEN_AFTER: Duration = Duration::from_secs(30);
+const PROOF_CHECKED_EVERY: Duration = Duration::from_secs(2);
+
+/// How a workload fares without any user set. One that starts as root may have taken the data over.
+#[derive(Clone, Copy, PartialEq)]
+enum WithoutIds {
+    /// It has ids, or not all of its pods are ready.
+    Unproven,
+    /// All its pods have been ready since then.
+    ReadySince(Instant),
+    Works,
+}
 
 /// A workload that has storage.
 struct ClaimUser {
     note: ClaimNote,
-    /// Whether its pods are ready as their images' own users. One that starts as root may have taken the data over.
-    works_without_ids: bool,
+    without_ids: WithoutIds,
     named: Vec<Text>,
     /// The names of the claims that its templates give, but for the ordinal.
     stems: Vec<Text>,
@@ -91,6 +104,7 @@ pub async fn run(cluster: Arc<Cluster>) -> Result<()> {
         tokio::select! {
             _ = futures::future::join_all(kinds.iter().map(|kind| noter.follow_workloads(*kind))) => {}
             () = noter.follow_claims() => {}
+            () = noter.await_proofs() => {}
             () = noter.write_notes() => {}
             changed = other_kinds => changed?,
         }
@@ -165,9 +179,7 @@ impl Noter<'_> {
             .get(object.namespace())
             .is_some_and(|usage| usage.users.contains_key(&key));
         match user {
-            Some(user) => self.edit(object.namespace(), |usage| {
-                drop(usage.users.insert(key, user))
-            }),
+            Some(user) => self.edit(object.namespace(), |usage| usage.set_user(key, user)),
             None if is_known => {
                 self.edit(object.namespace(), |usage| drop(usage.users.remove(&key)))
             }
@@ -203,6 +215,20 @@ impl Noter<'_> {
         self.cluster
             .watch("persistentvolumeclaims", query, &mut handle)
             .await
+    }
+
+    /// No event tells that a workload has stayed ready.
+    async fn await_proofs(&self) {
+        loop {
+            tokio::time::sleep(PROOF_CHECKED_EVERY).await;
+            let book = &mut *self.book();
+            for (namespace, usage) in &mut book.namespaces {
+                if usage.settle_proofs(Instant::now()) {
+                    book.changed.insert(namespace.clone());
+                    self.wake.notify_one();
+                }
+            }
+        }
     }
 
     async fn write_notes(&self) {
@@ -286,8 +312,13 @@ impl ClaimUser {
             .filter(is_name)
             .map(|template| format!("{template}-{}", workload.name()).into());
         let named = workload.named_claims().filter(is_name).map(Text::from);
+        let without_ids = if note.ids.is_empty() && is_ready_as_its_images_users(&workload) {
+            WithoutIds::ReadySince(Instant::now())
+        } else {
+            WithoutIds::Unproven
+        };
         Some(ClaimUser {
-            works_without_ids: note.ids.is_empty() && works_as_its_images_users(&workload),
+            without_ids,
             note,
             named: named.take(MOST_CLAIMS).collect(),
             stems: stems.take(MOST_CLAIMS).collect(),
@@ -295,7 +326,7 @@ impl ClaimUser {
     }
 }
 
-fn works_as_its_images_users(workload: &Workload) -> bool {
+fn is_ready_as_its_images_users(workload: &Workload) -> bool {
     let (status, spec) = (workload.object.get("status"), workload.pod());
     let [pods, updated, ready] = POD_COUNTS.map(|count| status.get(count));
     status.get("observedGeneration") == workload.object.at(&[METADATA, "generation"])
@@ -327,6 +358,29 @@ impl ClaimState {
 }
 
 impl NamespaceClaims {
+    /// A change that leaves the pods ready does not start their time anew.
+    fn set_user(&mut self, key: (Kind, Text), mut user: ClaimUser) {
+        if let Some(before) = self.users.get(&key)
+            && ![before.without_ids, user.without_ids].contains(&WithoutIds::Unproven)
+        {
+            user.without_ids = before.without_ids;
+        }
+        self.users.insert(key, user);
+    }
+
+    /// Returns whether any workload has now been ready for long enough.
+    fn settle_proofs(&mut self, now: Instant) -> bool {
+        let mut is_any_new = false;
+        for user in self.users.values_mut() {
+            if matches!(user.without_ids, WithoutIds::ReadySince(since) if now >= since + PROVEN_AFTER)
+            {
+                user.without_ids = WithoutIds::Works;
+                is_any_new = true;
+            }
+        }
+        is_any_new
+    }
+
     /// The next claims to write: each one's name and version, and its note.
     fn due(&self) -> Vec<(Text, Text, ClaimNote)> {
         let (mut by_name, mut by_stem) = (
@@ -353,7 +407,10 @@ impl NamespaceClaims {
             let user = templated.or(by_name.get(name.as_str()))?;
             let note = &user.note;
             let is_due = match &claim.note {
-                Some(present) if user.works_without_ids && present.workload == note.workload => {
+                Some(present)
+                    if user.without_ids == WithoutIds::Works
+                        && present.workload == note.workload =>
+                {
                     present != note
                 }
                 Some(present) => note.supersedes(present),
@@ -362,5 +419,49 @@ impl NamespaceClaims {
             is_due.then(|| (name.clone(), claim.version.clone(), note.clone()))
         });
         due.take(WRITES_A_TURN).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::draft::testing::tree;
+
+    fn report(usage: &mut NamespaceClaims, ready: u32) {
+        let json = tree(&format!(
+            "{{metadata: {{name: db, generation: 2}}, \
+              spec: {{template: {{spec: {{containers: [{{name: db}}]}}}}, volumeClaimTemplates: [{{metadata: {{name: data}}}}]}}, \
+              status: {{observedGeneration: 2, replicas: 1, updatedReplicas: 1, readyReplicas: {ready}}}}}"
+        ));
+        let user = ClaimUser::of(Kind::STATEFUL_SET, &ApiObject { json, unread: None });
+        usage.set_user((Kind::STATEFUL_SET, "db".into()), user.unwrap());
+    }
+
+    #[test]
+    fn a_claim_loses_its_ids_only_to_pods_that_stay_ready_without_them() {
+        let note = r#"{"workload":"db","by":"platform","pod":{"runAsUser":1000}}"#;
+        let claim = ClaimState {
+            note: Some(serde_json::from_str(note).unwrap()),
+            version: "1".into(),
+            may_pass_as_empty: false,
+        };
+        let mut usage = NamespaceClaims::default();
+        usage.claims.insert("data-db-0".into(), claim);
+        let loses_ids_at = |usage: &mut NamespaceClaims, time| {
+            usage.settle_proofs(time);
+            usage.due().iter().any(|(_, _, note)| note.ids.is_empty())
+        };
+
+        let start = Instant::now();
+        report(&mut usage, 1);
+        assert!(!loses_ids_at(&mut usage, start + PROVEN_AFTER / 2));
+        report(&mut usage, 0);
+        assert!(!loses_ids_at(&mut usage, start + PROVEN_AFTER * 9));
+        report(&mut usage, 1);
+        assert!(!loses_ids_at(&mut usage, start + PROVEN_AFTER));
+
+        let ready = Instant::now();
+        report(&mut usage, 1);
+        assert!(loses_ids_at(&mut usage, ready + PROVEN_AFTER));
     }
 }
