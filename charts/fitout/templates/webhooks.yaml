@@ -13,6 +13,14 @@ clientConfig:
 
 {{- $excluded := concat (list "kube-system" .Release.Namespace) .Values.webhook.excludedNamespaces | uniq }}
 {{- range $endpoint, $kind := dict "mutate" "Mutating" "validate" "Validating" }}
+{{- /* What fails closed in the cluster goes on doing so. A first install finds nothing, and so does Argo CD. */}}
+{{- $failurePolicy := "Ignore" }}
+{{- $stored := lookup "admissionregistration.k8s.io/v1" (printf "%sWebhookConfiguration" $kind) "" (include "fitout.webhookConfiguration" $) }}
+{{- range $stored.webhooks }}
+{{- if and (eq .failurePolicy "Fail") (has (trimPrefix "deployment." .name) (list "mutate.fitout.dev" "validate.fitout.dev")) }}
+{{- $failurePolicy = $.Values.webhook.failurePolicy }}
+{{- end }}
+{{- end }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: {{ $kind }}WebhookConfiguration
@@ -22,15 +30,17 @@ metadata:
     {{- include "fitout.labels" $ | nindent 4 }}
   annotations:
     fitout.dev/failure-policy: {{ $.Values.webhook.failurePolicy }}
+    # Argo CD then leaves the stored entries as they are until the new replicas run.
+    argocd.argoproj.io/sync-wave: "1"
   {{- if eq $.Values.certificates.source "certManager" }}
     cert-manager.io/inject-ca-from: {{ $.Release.Namespace }}/{{ include "fitout.name" $ }}
   {{- end }}
 webhooks:
-# The leader derives an entry for each kind from this one, and then turns this one off. Until then it fails open, so
-# that a first install blocks no write, and replicas from before an upgrade keep being called.
+# The leader derives an entry for each kind from this one, and then turns this one off. On a first install it fails
+# open, so that no write is blocked. In an upgrade it keeps the earlier replicas called.
 - name: {{ $endpoint }}.fitout.dev
   {{- include "fitout.caller" (list $ $endpoint) | nindent 2 }}
-  failurePolicy: Ignore
+  failurePolicy: {{ $failurePolicy }}
   {{- if eq $endpoint "mutate" }}
   reinvocationPolicy: Never
   {{- end }}

@@ -66,7 +66,7 @@ impl<'a> Entries<'a> {
     }
 
     /// The whole list as it should be. `probed_in` is our namespace while the API server has not been seen to
-    /// reach us: until then nothing fails closed but the probe.
+    /// reach us: until then our entries fail as the chart's does, which on a first install is open.
     pub fn wanted(&self, demand: &BTreeMap<Kind, Extent>, probed_in: Option<&str>) -> Json {
         let suffix = format!(".{}", self.source.name());
         let others = self.stored().items().iter();
@@ -91,7 +91,7 @@ impl<'a> Entries<'a> {
             .filter_map(|kind| self.for_leftovers(kind, demand.get(&kind)));
         for mut entry in demanded.chain(withdrawing) {
             if probed_in.is_some() {
-                entry.set("failurePolicy", "Ignore");
+                entry.set("failurePolicy", self.source.get("failurePolicy"));
             }
             entries.push(entry);
         }

@@ -1,7 +1,8 @@
 //! Registering the webhooks for the kinds that the policies need.
 //!
-//! The chart makes both configurations, each with an entry that fails open. The leader adds an entry for each kind
-//! beside it, and makes no configuration itself. So deleting the two, as an uninstall does, leaves nothing behind.
+//! The chart makes both configurations, each with an entry that fails open on a first install. The leader adds an
+//! entry for each kind beside it, and makes no configuration itself. So deleting the two, as an uninstall does,
+//! leaves nothing behind.
 
 mod demand;
 mod entries;
@@ -299,7 +300,7 @@ impl Registrar<'_> {
         let request = Request::new(leases).create(&params, lease.to_string().into())?;
         call(self.cluster.client.request::<Json>(request))
             .await
-            .context("the API server has not reached fitout yet, so writes pass unreviewed")?;
+            .context("the API server has not reached fitout yet, so no write is reviewed")?;
         Ok(())
     }
 }

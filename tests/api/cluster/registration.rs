@@ -3,7 +3,9 @@
 use serde_json::{Value, json};
 use support::chart::chart;
 use support::rules::policy;
-use support::{ControlPlane, Fitout, Response, Scratch, deployment, eventually, wait_until};
+use support::{
+    Clients, ControlPlane, Fitout, Response, Scratch, deployment, eventually, wait_until,
+};
 
 use super::install::{CONFIGURATIONS, Install, NAMESPACE};
 use super::tenant::{ALLOWED, FORBIDDEN, running};
@@ -49,6 +51,11 @@ fn routed_chart(address: std::net::SocketAddr, edit: impl Fn(String) -> String) 
         edit(webhooks.replace(service, &url)),
     );
     copy
+}
+
+/// Gives the chart's entries the failure policy that they had in 0.1.0.
+fn failing_closed(webhooks: String) -> String {
+    webhooks.replace("{{ $failurePolicy }}", "Fail")
 }
 
 fn upgrade(plane: &ControlPlane, chart: &Scratch, flags: &[&str]) {
@@ -101,10 +108,14 @@ fn registration_follows_the_policies_from_the_first_install_to_the_uninstall() {
             .matches("registered the webhooks")
             .count()
     };
-    let before = (entries(), writes());
-    for mode in ["--server-side=true", "--server-side=false"] {
-        upgrade(plane, &chart, &[mode]);
-        assert_eq!((entries(), writes()), before, "{mode}");
+    // Now that the leader's entries fail closed, an upgrade has the chart's do so too.
+    let written = writes();
+    upgrade(plane, &chart, &[]);
+    let before = (entries(), written);
+    assert!(before.0.iter().all(|all| all[0]["failurePolicy"] == "Fail"));
+    for mode in Clients::helm_modes() {
+        upgrade(plane, &chart, mode);
+        assert_eq!((entries(), writes()), before, "{mode:?}");
     }
     upgrade(
         plane,
@@ -187,8 +198,6 @@ fn replicas_that_register_nothing_are_still_called_after_an_upgrade_and_given_ce
         );
         upgrade(plane, chart, &[&format!("--values={}", values.display())]);
     };
-    let failing_closed =
-        |webhooks: String| webhooks.replacen("failurePolicy: Ignore", "failurePolicy: Fail", 1);
     given(
         &routed_chart(older.webhook.address, failing_closed),
         &older.authority,
@@ -232,4 +241,44 @@ fn replicas_that_register_nothing_are_still_called_after_an_upgrade_and_given_ce
     wait_until("every entry to have the new bundle", || {
         install.bundles() == [bundle.clone()]
     });
+}
+
+#[test]
+fn an_upgrade_fails_closed_if_the_release_before_it_did_and_only_then() {
+    let install = Install::new(&[]);
+    let plane = &install.plane;
+    let upgrade_to_todays = |flags: &[&str]| {
+        plane
+            .helm(&[&["upgrade", "fitout", &chart(), "-n", NAMESPACE], flags].concat())
+            .ok();
+        CONFIGURATIONS.map(|path| plane.api.get(path).json()["webhooks"][0]["failurePolicy"].take())
+    };
+    // No replica has ever answered, so this is still a first install.
+    assert_eq!(upgrade_to_todays(&[]), ["Ignore"; 2]);
+
+    let older = Fitout::in_cluster(&install.kubeconfig, &["--lease=older"]);
+    upgrade(
+        plane,
+        &routed_chart(older.webhook.address, failing_closed),
+        &[],
+    );
+    assert_eq!(upgrade_to_todays(&[]), ["Fail"; 2]);
+
+    // The Service has no endpoints, so the leader's probe fails, and its entries must not fail open meanwhile.
+    let [_leader] = install.start();
+    wait_until("the leader's entries", || {
+        CONFIGURATIONS
+            .iter()
+            .all(|path| plane.api.get(path).body.contains("probe."))
+    });
+    wait_until("a write to fail at the leader's entry", || {
+        let answer = plane.dry_run("default", &deployment("web"));
+        answer
+            .body
+            .contains(r#"failed calling webhook \"deployment.mutate.fitout.dev"#)
+    });
+    assert_eq!(
+        upgrade_to_todays(&["--set=webhook.failurePolicy=Ignore"]),
+        ["Ignore"; 2]
+    );
 }
