@@ -13,7 +13,7 @@ test: tools ## Run the tests, against a real API server
 	cargo test --locked --no-fail-fast
 
 test-oldest: ## Run the API server's tests on Kubernetes 1.30 with Helm 3; ONLY='NAME...' picks some
-	@scripts/provision --oldest etcd kube-apiserver kube-controller-manager kubectl helm kustomize
+	@scripts/provision --oldest etcd kube-apiserver kube-controller-manager kube-scheduler kubectl helm kustomize
 	KUBEBUILDER_ASSETS=$(CURDIR)/target/tools-oldest/bin cargo test --locked --test api -- $(ONLY)
 
 test-corpus: tools ## Run the tests on public workloads; needs ../shared/corpus

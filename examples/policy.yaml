@@ -8,7 +8,7 @@ spec:
   rules:
     reservedContainerNames: [log-shipper]
 ---
-# Not every image runs as user 1000, and not every namespace has the Secret. So workloads opt in, by a label.
+# Not every image runs as user 1000, and not every workload wants a sidecar. So workloads opt in, by a label.
 apiVersion: fitout.dev/v1alpha1
 kind: ClusterWorkloadPolicy
 metadata: {name: platform}

@@ -56,6 +56,11 @@ restartOnChange:
   # Lets policies use restartOnChange. fitout can then read every Secret and ConfigMap, and patch every workload.
   enabled: false
 
+envFrom:
+  # No variable is filled where a Secret in the container's envFrom could set it. With this, fitout looks at the
+  # Secret's key names instead. It can then read every Secret.
+  readSecrets: false
+
 registries:
   # The only registries that fitout asks about images, such as [docker.io, registry.example.com]; see docs/registries.md.
   hosts: []

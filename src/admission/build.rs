@@ -19,6 +19,8 @@ pub struct Build<'a> {
     pub inputs: DraftInputs<'a>,
     /// The stored version if there is one, then the incoming.
     pub versions: &'a [&'a SplitWorkload],
+    /// The policies whose rules bind the workload, those in Warn mode too. Few builds ask.
+    pub ruling: &'a dyn Fn() -> &'a [&'a Policy],
 }
 
 impl Build<'_> {
@@ -59,12 +61,12 @@ impl Build<'_> {
             let is_injected = |place: InContainer| injected.contains(place.name);
             kept.retain(|addition| !addition.path.container().is_some_and(is_injected));
         }
-        self.run(&enforced, &kept, blueprint)
+        self.run(&enforced, &kept, blueprint, Policy::is_enforced)
     }
 
     /// The additions if all of these policies were enforced.
     pub fn as_if_enforced(&self, policies: &[&Policy]) -> Built {
-        self.run(policies, &[], None)
+        self.run(policies, &[], None, |_| true)
     }
 
     fn run(
@@ -72,8 +74,15 @@ impl Build<'_> {
         policies: &[&Policy],
         kept: &[Addition],
         kept_blueprint: Option<&PolicyId>,
+        is_in_force: fn(&Policy) -> bool,
     ) -> Built {
         let freed = &FreedDefaults::of(policies, &self.inputs);
+        let is_required = |name: &str| {
+            let mut ruling = (self.ruling)().iter();
+            ruling.any(|policy| {
+                is_in_force(policy) && policy.rules.required_containers.contains(name)
+            })
+        };
         draft::settle(&self.inputs, |draft| {
             freed.explain(draft);
             if let Some(id) = kept_blueprint {
@@ -136,7 +145,7 @@ impl Build<'_> {
             self.keep_mounted_volumes(draft, kept);
             if draft.has_fills() && !draft.is_over_budget() && !policies.is_empty() {
                 let constraints = draft.facts().constraints();
-                fitting::fit(draft, &constraints);
+                fitting::fit(draft, &constraints, &is_required);
                 meet_pod_security(draft, &constraints);
             }
             warn_of_withdrawn_users(draft);

@@ -1,12 +1,14 @@
 //! The requests in which earlier additions stay as they are.
 
+use std::cell::LazyCell;
+
 use super::authorship::SplitWorkload;
-use super::mutate::{Mutation, set_digest};
+use super::injected::is_as_built;
+use super::mutate::{Mutation, build_anew, set_digest};
 use crate::builders::restart_on_change::{self, digest_in};
-use crate::json::{Json, MemberIndex};
-use crate::model::Lookups;
-use crate::model::owners;
+use crate::json::{Json, MemberIndex, Text};
 use crate::model::path::{METADATA, TEMPLATE};
+use crate::model::{Kind, Lookups, owners};
 
 impl Mutation<'_> {
     /// The stored template exactly, but for a new config digest. Our labels on the workload come back too; an
@@ -63,6 +65,31 @@ impl Mutation<'_> {
         self.request.object.has_controller()
             && self.incoming.record.is_some()
             && self.manifest.has_sent_record()
+    }
+
+    /// Whether this is a Job made by hand from a CronJob whose reserved sidecar is not today's. Nothing tells that from
+    /// an author's own under a made-up owner, so the Job is built anew, which suits both.
+    pub(super) fn is_outdated_job(&self) -> bool {
+        let object = &self.request.object;
+        let is_from_cron_job = self.stored.is_none()
+            && object.kind == Kind::JOB
+            && owners::claim_a_maker(
+                object.kind,
+                object.object.at(&[METADATA, "ownerReferences"]),
+            );
+        let Some(record) = self.incoming.readable_record().filter(|_| is_from_cron_job) else {
+            return false;
+        };
+        let (ruling, lookups) = (self.ruling(), Lookups::default());
+        let is_reserved = |name: &&Text| {
+            let mut enforced = ruling.iter().filter(|policy| policy.is_enforced());
+            enforced.any(|policy| policy.rules.reserved_containers.contains(name.as_str()))
+        };
+        let built = LazyCell::new(|| build_anew(object, self.policies, self.facts));
+        let reserved = record.containers().filter(is_reserved);
+        reserved
+            .filter_map(|name| lookups.container(object.pod(), name))
+            .any(|container| !is_as_built(container, object.kind, built.at(&[TEMPLATE, "spec"])))
     }
 
     /// Withdraws a reference to a policy that is gone, which an old export brings. The garbage collector would

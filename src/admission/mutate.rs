@@ -19,6 +19,7 @@ use crate::model::{
 };
 use crate::policy::matching::Candidate;
 use crate::policy::{FailedCondition, Policy, PolicySet};
+use crate::rules::RuleScope;
 
 /// The API server's limit on the keys and values of one object's annotations.
 const ANNOTATION_BYTES: usize = 256 << 10;
@@ -151,9 +152,7 @@ impl<'a> Mutation<'a> {
         let (matching, failed) =
             policies.defaulting_and_failed(Candidate::new(object, &incoming.author), facts);
         let may_be_a_copy = object.has_controller() || !object.kind.controllers().is_empty();
-        if may_be_a_copy && matching.is_empty() && stored.is_none() {
-            return None;
-        }
+        let is_new_copy = may_be_a_copy && stored.is_none();
         let mut mutation = Mutation {
             request,
             policies,
@@ -165,8 +164,11 @@ impl<'a> Mutation<'a> {
             matching,
             failed,
         };
+        if mutation.is_outdated_job() {
+            mutation.matching = policies.defaulting(mutation.candidate().uncontrolled(), facts);
+        }
         // What a copy carries stays, where no policy rebuilds it.
-        if mutation.matching.is_empty() && mutation.is_copy() {
+        if mutation.matching.is_empty() && (is_new_copy || mutation.is_copy()) {
             return None;
         }
         mutation.adopt_unrecorded_containers();
@@ -236,6 +238,15 @@ impl<'a> Mutation<'a> {
 
     pub fn candidate(&self) -> Candidate<'_> {
         Candidate::new(&self.request.object, &self.incoming.author)
+    }
+
+    /// The policies all of whose rules bind the workload.
+    pub fn ruling(&self) -> Vec<&'a Policy> {
+        let applicable = self.policies.applicable(self.candidate(), self.facts);
+        let ruling = applicable
+            .into_iter()
+            .filter(|(_, applies)| applies.rules.is_ok() && applies.rule_scope == RuleScope::All);
+        ruling.map(|(policy, _)| policy).collect()
     }
 
     /// The stored version, under the incoming one's controller: losing a controller is no opting in.
@@ -336,8 +347,10 @@ impl<'a> Mutation<'a> {
             facts: self.facts,
             explains: self.request.explains,
         };
+        let ruling = LazyCell::new(|| self.ruling());
         run(&Build {
             inputs,
+            ruling: &|| &ruling,
             versions: &[earlier, &self.incoming],
         })
     }

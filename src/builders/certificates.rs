@@ -98,6 +98,15 @@ pub fn source<'a>(
     object! {kind => object! {"name" => name, "items" => items}}
 }
 
+/// A source whose object or keys may be missing. The kubelet would otherwise keep the pod waiting for ever, and it
+/// adds the files to the running pod once they are there.
+fn optional(mut source: Json) -> Json {
+    for (_, projection) in source.members_mut() {
+        projection.set("optional", true);
+    }
+    source
+}
+
 impl Certificates {
     /// The sources of the projected volume: servers, clients, then authorities.
     pub fn sources(&self) -> Result<Vec<Json>, Invalid> {
@@ -142,22 +151,6 @@ impl Certificates {
         Ok(sources)
     }
 
-    /// Splits the CA of a key pair off into a source that may be missing. An issuer such as ACME writes no
-    /// `ca.crt`, and the kubelet would wait for it for ever.
-    fn with_optional_authority(&self, index: usize, source: &Json) -> Vec<Json> {
-        let secret = source.get("secret");
-        let (authority, own): (Vec<_>, Vec<_>) = secret
-            .get("items")
-            .items()
-            .iter()
-            .partition(|item| item.get("key").text() == "ca.crt");
-        if authority.is_empty() || index >= self.server.len() + self.client.len() {
-            return vec![source.clone()];
-        }
-        let part = |items: Vec<&Json>, optional: Option<bool>| object! {"secret" => object! {"name" => secret.name(), "items" => items, "optional" => optional}};
-        vec![part(own, None), part(authority, Some(true))]
-    }
-
     pub fn compile(&self) -> Result<Step, Invalid> {
         let path = self.mount_path.trim_end_matches('/');
         require(
@@ -165,12 +158,7 @@ impl Certificates {
             "mountPath",
             "must be an absolute path below /, without a colon",
         )?;
-        let sources: Vec<_> = self
-            .sources()?
-            .iter()
-            .enumerate()
-            .flat_map(|(index, source)| self.with_optional_authority(index, source))
-            .collect();
+        let sources = Vec::from_iter(self.sources()?.into_iter().map(optional));
         require(
             !sources.is_empty(),
             "",

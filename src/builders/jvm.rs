@@ -86,11 +86,13 @@ impl Jvm {
                 let reason = if !targets.include_regular(draft, container) {
                     return None;
                 } else if container.get("env").named(&variable).is_set() {
-                    "the container sets this variable, and it is never extended"
+                    "the container sets this variable, and it is never extended".into()
+                } else if let Some(obstacle) = draft.env_from_obstacle(container, &variable) {
+                    obstacle
                 } else if sizes_own_heap(container) {
-                    "the container sizes its heap itself"
+                    "the container sizes its heap itself".into()
                 } else if !heap.fits(resources) {
-                    "the container's memory limit is below the heap"
+                    "the container's memory limit is below the heap".into()
                 } else {
                     let has_resources = !resources.get("requests").is_empty()
                         || !resources.get("limits").is_empty();

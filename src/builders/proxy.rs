@@ -68,26 +68,28 @@ impl Variable {
     }
 
     /// Either spelling in a container keeps both of ours out, or they could disagree.
-    fn want(&self, draft: &mut Draft) {
+    fn want<'v>(&'v self, draft: &mut Draft) {
         let mut taken = Vec::new();
         draft.want_containers(|draft, container| {
-            let Some(own) = self
-                .names
-                .iter()
-                .find(|name| container.get("env").named(name).is_set())
-            else {
+            let is_own = |name: &&String| container.get("env").named(name).is_set();
+            let own = self.names.iter().find(is_own).map(|name| {
+                (
+                    name,
+                    "the container sets this variable, and it is never extended".into(),
+                )
+            });
+            let imported =
+                |name: &'v String| Some((name, draft.env_from_obstacle(container, name)?));
+            let Some((name, reason)) = own.or_else(|| self.names.iter().find_map(imported)) else {
                 return Some(self.env.clone());
             };
             if !draft.is_injected(container.name()) {
-                taken.push(KeyPath::in_container(container, &["env", own]));
+                taken.push((KeyPath::in_container(container, &["env", name]), reason));
             }
             None
         });
-        for place in taken {
-            draft.stand_back(
-                place,
-                "the container sets this variable, and it is never extended",
-            );
+        for (place, reason) in taken {
+            draft.stand_back(place, reason);
         }
     }
 }

@@ -161,9 +161,13 @@ pub async fn read_referent(
             )
             .keep(&[METADATA, "creationTimestamp"])
             .keep_each(&["spec"], &["volumeName", "dataSource", "dataSourceRef"]),
+        Referent::ConfigMap | Referent::Secret => query.keep_keys("data"),
         Referent::PriorityClass | Referent::RuntimeClass => query,
     };
+    let has_keys = matches!(referent, Referent::ConfigMap | Referent::Secret);
     Ok(match unless_forbidden(query.get(client, name).await)? {
+        // However many keys it has, that must get no workload denied.
+        Some(Some(object)) if has_keys && object.unread.is_some() => Lookup::Unknown,
         Some(Some(object)) => Lookup::Found(object.complete()?),
         Some(None) => Lookup::Missing,
         None => Lookup::Unknown,

@@ -15,13 +15,14 @@ const CHECK_EVERY: Duration = Duration::from_secs(60);
 /// A verb, an API group and a resource.
 pub type Right = (&'static str, &'static str, &'static str);
 
-const NEEDED: [Right; 8] = [
+const NEEDED: [Right; 9] = [
     ("list", "", "limitranges"),
     ("list", "", "resourcequotas"),
     ("get", "", "serviceaccounts"),
     ("get", "scheduling.k8s.io", "priorityclasses"),
     ("get", "node.k8s.io", "runtimeclasses"),
     ("list", "", "nodes"),
+    ("get", "", "configmaps"),
     ("get", "", "persistentvolumeclaims"),
     ("patch", "", "persistentvolumeclaims"),
 ];

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use super::quantity::Quantity;
 use super::resources::{Bound, nanos};
 use crate::json::Json;
 
 /// The default of the first item that has one. The fallbacks are the API server's, so a file gives the same.
-pub fn default(ranges: &[Json], bound: Bound, name: &str) -> Option<i128> {
+pub fn default(ranges: &[Json], bound: Bound, name: &str) -> Option<Quantity> {
     let sources: &[&str] = match bound {
         Bound::Limit => &["default", "max"],
         Bound::Request => &["defaultRequest", "default", "max", "min"],
@@ -17,7 +18,7 @@ pub fn default(ranges: &[Json], bound: Bound, name: &str) -> Option<i128> {
     for_containers.find_map(|range| {
         sources
             .iter()
-            .find_map(|source| nanos(range.at(&[source, name])))
+            .find_map(|source| Quantity::of(range.at(&[source, name])).ok())
     })
 }
 

@@ -42,7 +42,7 @@ impl SizedPod<'_> {
     pub fn of_container(self, container: &Json, bound: Bound, name: &str) -> Option<i128> {
         stated(container, bound, name)
             .or_else(|| stated(container, Bound::Limit, name))
-            .or_else(|| limit_range::default(self.ranges, bound, name))
+            .or_else(|| limit_range::default(self.ranges, bound, name).map(Quantity::nanos))
     }
 
     /// The most that the pod needs at any one time; `None` if no container has an amount.
@@ -73,11 +73,37 @@ impl SizedPod<'_> {
         ["cpu", "memory"].into_iter().all(is_unsized)
     }
 
-    /// Whether a container has what the class Guaranteed asks of each.
-    pub fn guarantees(self, container: &Json) -> bool {
-        ["cpu", "memory"].into_iter().all(|name| {
-            let limit = self.of_container(container, Bound::Limit, name);
-            limit.is_some() && limit == self.of_container(container, Bound::Request, name)
-        })
+    /// Whether a container has what the class Guaranteed asks of each, for one resource.
+    pub fn guarantees(self, container: &Json, name: &str) -> bool {
+        let limit = self.of_container(container, Bound::Limit, name);
+        limit > Some(0) && limit == self.of_container(container, Bound::Request, name)
+    }
+
+    /// Whether the pod's own `resources`, and not its containers', decide its class.
+    pub fn has_own_size(self) -> bool {
+        let sides = self.spec.get("resources").members();
+        sides.iter().any(|(_, amounts)| !amounts.is_empty())
+    }
+
+    /// The pod's own request. Where it states only a limit, the API server takes the containers' requests, or else that limit.
+    pub fn own_request(self, name: &str) -> Option<i128> {
+        let before_defaults = SizedPod {
+            ranges: &[],
+            ..self
+        };
+        before_defaults
+            .total(Bound::Request, name)
+            .or_else(|| stated(self.spec, Bound::Limit, name))
+    }
+
+    /// Whether the pod has what the class Guaranteed asks, for one resource.
+    pub fn is_guaranteed(self, name: &str) -> bool {
+        if self.has_own_size() {
+            let limit = stated(self.spec, Bound::Limit, name);
+            return limit > Some(0) && limit == self.own_request(name);
+        }
+        let mut containers = pod::containers(self.spec).peekable();
+        containers.peek().is_some()
+            && containers.all(|container| self.guarantees(container.json, name))
     }
 }

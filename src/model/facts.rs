@@ -227,7 +227,16 @@ impl<'a> Facts<'a> {
 
     /// Whether the cluster has nodes, and all of them have this label.
     pub fn every_node_has(&self, label: &str) -> bool {
-        self.look_up(Need::Node(format!("!{label}").into())) == Lookup::Missing
+        self.node_without(label) == Lookup::Missing
+    }
+
+    /// Whether a node is known to lack this label.
+    pub fn some_node_lacks(&self, label: &str) -> bool {
+        matches!(self.node_without(label), Lookup::Found(_))
+    }
+
+    fn node_without(&self, label: &str) -> Lookup {
+        self.look_up(Need::Node(format!("!{label}").into()))
     }
 
     fn look_up(&self, need: Need) -> Lookup {

@@ -60,14 +60,19 @@ pub enum Referent {
     PriorityClass,
     RuntimeClass,
     Claim,
+    /// Of these two, only the names of the keys are read.
+    ConfigMap,
+    Secret,
 }
 
 impl Referent {
-    pub const ALL: [Referent; 4] = [
+    pub const ALL: [Referent; 6] = [
         Referent::ServiceAccount,
         Referent::PriorityClass,
         Referent::RuntimeClass,
         Referent::Claim,
+        Referent::ConfigMap,
+        Referent::Secret,
     ];
 
     pub fn kind(self) -> &'static str {
@@ -76,11 +81,13 @@ impl Referent {
             Referent::PriorityClass => "PriorityClass",
             Referent::RuntimeClass => "RuntimeClass",
             Referent::Claim => "PersistentVolumeClaim",
+            Referent::ConfigMap => "ConfigMap",
+            Referent::Secret => "Secret",
         }
     }
 
     pub fn is_namespaced(self) -> bool {
-        matches!(self, Referent::ServiceAccount | Referent::Claim)
+        !matches!(self, Referent::PriorityClass | Referent::RuntimeClass)
     }
 
     /// The API path of those that a pod in this namespace can name.
@@ -90,6 +97,8 @@ impl Referent {
             Referent::PriorityClass => ("scheduling.k8s.io/v1", "priorityclasses"),
             Referent::RuntimeClass => ("node.k8s.io/v1", "runtimeclasses"),
             Referent::Claim => ("v1", "persistentvolumeclaims"),
+            Referent::ConfigMap => ("v1", "configmaps"),
+            Referent::Secret => ("v1", "secrets"),
         };
         api_path::collection(
             api_version,

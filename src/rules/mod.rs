@@ -10,6 +10,8 @@ mod require;
 mod reserved_names;
 mod signatures;
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -108,6 +110,10 @@ pub struct RuleSet {
     pub exceptions: Exceptions,
     /// The entries of `images.signatures[].images`.
     pub signed_sources: Vec<String>,
+    /// The names in `require.containers`.
+    pub required_containers: BTreeSet<String>,
+    /// The names in `reservedContainerNames`.
+    pub reserved_containers: BTreeSet<String>,
 }
 
 impl RuleSet {
@@ -123,6 +129,8 @@ impl RuleSet {
         let signed_sources = signed.flat_map(|entry| entry.images.clone()).collect();
         let expressions = expressions::compile(&rules.expressions, compiler)
             .map_err(|fault| fault.under("rules.expressions"))?;
+        let required_containers = rules.require.containers.iter().cloned().collect();
+        let reserved_containers = rules.reserved_container_names.iter().cloned().collect();
         let rules = rules.compile().map_err(|fault| fault.under("rules"))?;
         let names = rules.iter().map(|rule| &rule.id);
         let names = names.chain(expressions.iter().map(|rule| &rule.id));
@@ -139,6 +147,8 @@ impl RuleSet {
             share: compiler.share,
             exceptions,
             signed_sources,
+            required_containers,
+            reserved_containers,
         })
     }
 

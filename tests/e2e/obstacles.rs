@@ -83,6 +83,22 @@ fn no_authority(namespace: &Namespace) {
     assert_eq!(pod.shell("app", "cat /certs/public.crt"), "certificate");
 }
 
+fn no_certificate(namespace: &Namespace) {
+    let defaults = json!({"certificates": {"mountPath": "/certs", "server": [{"secret": "own"}]}});
+    let pod = start(namespace, defaults, json!({}), json!([]));
+    assert_eq!(pod.shell("app", "ls /certs"), "");
+}
+
+fn guaranteed(namespace: &Namespace) {
+    let resources =
+        json!({"requests": {"cpu": "50m", "memory": "8Mi"}, "limits": {"memory": "64Mi"}});
+    let defaults = json!({"sidecars": [{"name": SHIPPER, "image": TOOLS, "resources": resources}]});
+    let app = json!({"resources": {"limits": {"cpu": "50m", "memory": "64Mi"}}});
+    assert_eq!(start(namespace, defaults, app, json!([])).user(SHIPPER), 0);
+    let class = namespace.kubectl("get pods -ojsonpath={..qosClass}");
+    assert_eq!(class.ok().stdout, "Guaranteed");
+}
+
 fn restricted(namespace: &Namespace) {
     namespace.label(RESTRICTED);
     let context = json!({
@@ -158,11 +174,13 @@ fn pull_secrets(namespace: &Namespace) {
 #[ignore = "needs a cluster: make e2e"]
 fn pods_run_whatever_they_or_their_namespaces_need() {
     type Case = (&'static str, fn(&Namespace));
-    let cases: [Case; 9] = [
+    let cases: [Case; 11] = [
         ("low-port", low_port),
         ("group-zero", group_zero),
         ("private-key", private_key),
         ("no-authority", no_authority),
+        ("no-certificate", no_certificate),
+        ("guaranteed", guaranteed),
         ("restricted", restricted),
         ("request-quota", request_quota),
         ("limit-quota", limit_quota),

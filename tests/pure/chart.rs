@@ -35,7 +35,7 @@ fn secret_rights(values: Value) -> Vec<Value> {
 }
 
 #[test]
-fn the_charts_entries_fail_open_and_leave_out_our_own_and_the_system_namespace() {
+fn the_charts_entries_fail_open_at_first_and_leave_out_our_own_and_the_system_namespace() {
     let objects = render(json!({}));
     let configurations: Vec<_> = of_kind(&objects, "WebhookConfiguration").collect();
     for configuration in &configurations {
@@ -48,6 +48,10 @@ fn the_charts_entries_fail_open_and_leave_out_our_own_and_the_system_namespace()
         assert_eq!(
             configuration["metadata"]["annotations"]["fitout.dev/failure-policy"],
             "Fail"
+        );
+        assert_eq!(
+            configuration["metadata"]["annotations"]["argocd.argoproj.io/sync-wave"],
+            "1"
         );
         assert_eq!(
             webhook["rules"][0]["operations"],
@@ -88,6 +92,10 @@ fn only_the_options_that_need_them_grant_rights_over_other_peoples_secrets() {
     );
     assert_eq!(
         added(json!({"restartOnChange": {"enabled": true}})),
+        [Value::Null]
+    );
+    assert_eq!(
+        added(json!({"envFrom": {"readSecrets": true}})),
         [Value::Null]
     );
 }

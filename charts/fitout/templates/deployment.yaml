@@ -9,9 +9,16 @@
 {{- /* The scheduler drops all spread constraints for a node that lacks the label of one. Every node has a
 hostname, so that alone is a constraint, and the other labels are preferences beside the user's own. */}}
 {{- $affinity := deepCopy (.Values.affinity | default dict) }}
+{{- /* The replicas that a rollout is about to stop must not count. Before Kubernetes 1.31 an affinity has no
+matchLabelKeys, so a label that changes with the release's pods tells them apart. */}}
+{{- $revision := dict }}
+{{- if semverCompare "<1.31-0" .Capabilities.KubeVersion.Version }}
+{{- $shaping := pick .Values "image" "podAnnotations" "podLabels" "resources" "log" "registries" "companions" "restartOnChange" }}
+{{- $revision = dict "fitout.dev/revision" (list .Chart.AppVersion $shaping | toJson | sha256sum | trunc 8) }}
+{{- end }}
 {{- range without (.Values.spread | default list) $hostname }}
-{{- $term := dict "topologyKey" . "labelSelector" $replicas }}
-{{- if semverCompare ">=1.31-0" $.Capabilities.KubeVersion.Version }}
+{{- $term := dict "topologyKey" . "labelSelector" (dict "matchLabels" (merge (dict) $revision $replicas.matchLabels)) }}
+{{- if not $revision }}
 {{- $_ := set $term "matchLabelKeys" (list "pod-template-hash") }}
 {{- end }}
 {{- $field := "preferredDuringSchedulingIgnoredDuringExecution" }}
@@ -37,7 +44,7 @@ spec:
   template:
     metadata:
       labels:
-        {{- merge (include "fitout.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+        {{- merge (include "fitout.labels" . | fromYaml) $revision .Values.podLabels | toYaml | nindent 8 }}
       {{- with .Values.podAnnotations }}
       annotations:
         {{- toYaml . | nindent 8 }}

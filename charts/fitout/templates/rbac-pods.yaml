@@ -13,6 +13,8 @@ rules:
 - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [get]}
 # Whether any node has the label that pods are to be spread by.
 - {apiGroups: [""], resources: [nodes], verbs: [list]}
+# Which variables a container's envFrom gives it, since a default must not override those.
+- {apiGroups: [""], resources: [configmaps{{ if .Values.envFrom.readSecrets }}, secrets{{ end }}], verbs: [get]}
 # Noting on each claim the ids of the workload that uses it.
 - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, watch, patch]}
 - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [watch]}

@@ -6,9 +6,9 @@ use crate::json::{Json, NULL};
 use crate::k8s::pod::{self, Container};
 use crate::k8s::quota;
 use crate::k8s::resources::{Bound, stated};
+use crate::model::ImageUser;
 use crate::model::neighbours::Constraints;
 use crate::model::path::SECURITY_CONTEXT;
-use crate::model::{Effect, ImageUser, KeyPath};
 use crate::object;
 
 /// Requests that satisfy a quota or an autoscaler, and hardly move the pod's total.
@@ -96,7 +96,6 @@ struct SizeNeeds {
     scales_by: [bool; 2],
     /// For each of [`SMALL_REQUESTS`], whether a quota demands it.
     is_demanded: [bool; 2],
-    is_guaranteed: bool,
 }
 
 impl SizeNeeds {
@@ -121,14 +120,11 @@ impl SizeNeeds {
                 .flat_map(quota::allowances)
                 .any(|allowance| allowance.demand(pod) == Some((Bound::Request, name)))
         };
-        let has_own_size = !pod.spec.get("resources").is_empty();
         SizeNeeds {
             scales_by: SMALL_REQUESTS.map(|(name, _)| {
                 stated(pod.spec, Bound::Request, name).is_none() && is_requested(name)
             }),
             is_demanded: SMALL_REQUESTS.map(|(name, _)| is_demanded(name)),
-            is_guaranteed: !has_own_size
-                && authors().all(|container| pod.guarantees(container.json)),
         }
     }
 
@@ -147,15 +143,6 @@ impl SizeNeeds {
                     &object! {"resources" => object! {"requests" => object! {name => small}}},
                 );
             }
-        }
-        // A limit that we made up could get the container killed, which is worse than a lower class.
-        if self.is_guaranteed && !pod.guarantees(container.json) {
-            let caveat = "the pod loses the class Guaranteed; give this container cpu and memory limits equal to its requests";
-            draft.note(
-                KeyPath::in_container(container, &[]),
-                Effect::Filled,
-                caveat,
-            );
         }
     }
 }

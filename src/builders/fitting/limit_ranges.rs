@@ -71,9 +71,7 @@ fn check_containers(draft: &mut Draft, merged: SizedPod, range: &Json, name: &st
 /// A pod's own `resources` are settled before a LimitRange gives its containers their defaults.
 fn outgrows_own_resources(pod: SizedPod, name: &str) -> bool {
     let limit = stated(pod.spec, Bound::Limit, name);
-    let request = SizedPod { ranges: &[], ..pod }
-        .total(Bound::Request, name)
-        .or(limit);
+    let request = pod.own_request(name);
     let mut limits = pod::containers(pod.spec)
         .map(|container| pod.of_container(container.json, Bound::Limit, name));
     request.is_some() && pod.of_containers(Bound::Request, name) > request

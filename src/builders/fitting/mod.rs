@@ -1,6 +1,7 @@
 //! Fits what the policies have added to the pod and its namespace, so that a pod that worked still works
 //! (promise 2). These steps have no settings, and run after every policy's. What cannot be made to fit stands back.
 
+mod guaranteed;
 mod injected;
 mod limit_ranges;
 mod quotas;
@@ -15,10 +16,15 @@ use crate::k8s::resources::{Bound, stated};
 use crate::model::KeyPath;
 use crate::model::neighbours::Constraints;
 
-pub fn fit(draft: &mut Draft, constraints: &Constraints) {
+/// `is_required` tells whether a rule demands the container of this name.
+pub fn fit(draft: &mut Draft, constraints: &Constraints, is_required: &dyn Fn(&str) -> bool) {
     referents::check(draft);
     referents::keep_pull_secrets(draft);
-    spread::keep_apart(draft);
+    spread::finish(draft);
+    // This comes before the small requests, none of which may become a limit.
+    if guaranteed::is_due(draft, constraints) {
+        guaranteed::keep(draft, constraints, is_required);
+    }
     injected::fit(draft, constraints);
     limit_ranges::check(draft, constraints);
     quotas::check(draft, constraints);

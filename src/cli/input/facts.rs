@@ -128,6 +128,10 @@ impl FactSource for CommandFacts {
                     .for_each(|document| constraints.add(document));
                 Some(Fact::Constraints(constraints.into()))
             }
+            // A user may read Secrets that the webhook may not, and would be shown defaults that no rollout brings.
+            Need::Referent(Referent::Secret, _) if self.client.is_some() => {
+                Some(need.unasked(namespace))
+            }
             Need::Constraints | Need::Referent(..) | Need::Node(_) => {
                 let learnt = self.learnt().get(&key(namespace, need)).cloned();
                 learnt.or_else(|| self.client.is_none().then(|| need.unasked(namespace)))

@@ -149,7 +149,7 @@ async fn project(
     wanted: &Wanted,
     capture: &mut Capture,
 ) -> kube::Result<()> {
-    if !matches!(wanted, Wanted::Members(_)) {
+    if matches!(wanted, Wanted::All | Wanted::Unparsed) {
         return scanner.copy(capture).await;
     }
     if !scanner.take(b'[').await? {
@@ -182,7 +182,12 @@ async fn project_members(
         };
         let separator = std::mem::replace(&mut separator, ",");
         capture.push(format!("{separator}{}:", Json::from(key)).as_bytes());
-        Box::pin(project(scanner, inner, capture)).await?;
+        if matches!(wanted, Wanted::Keys) {
+            scanner.skip().await?;
+            capture.push(b"true");
+        } else {
+            Box::pin(project(scanner, inner, capture)).await?;
+        }
     }
     capture.push(b"}");
     Ok(())
@@ -258,6 +263,16 @@ mod tests {
             "spec": {"containers": [{"args": ["]"], "env": [1]}, {"name": "b"}, null], "x": 1}, "status": {"a":1}}"#;
         let kept = r#"{"metadata":{"name":"web"},"spec":{"containers":[{"env":[1]},{},null]},"status":"{\"a\":1}"}"#;
         assert_eq!(read(query, text.into()).await, (kept.into(), None));
+    }
+
+    #[tokio::test]
+    async fn the_keys_of_a_map_are_kept_without_their_values() {
+        let query = Query::of("/secrets").at_most(2048).keep_keys("data");
+        let text = format!(r#"{{"data": {{"A": "{}", "B": ""}}}}"#, "x".repeat(4096));
+        assert_eq!(
+            read(query, text).await,
+            (r#"{"data":{"A":true,"B":true}}"#.into(), None)
+        );
     }
 
     #[tokio::test]

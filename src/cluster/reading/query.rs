@@ -20,6 +20,8 @@ pub(super) enum Wanted {
     /// Its JSON text as a string, which is cut off at the limit.
     Unparsed,
     Members(Vec<(Text, Wanted)>),
+    /// Its keys, each with `true` in place of its value.
+    Keys,
 }
 
 impl Wanted {
@@ -28,7 +30,7 @@ impl Wanted {
             Wanted::Members(members) => members
                 .iter()
                 .find_map(|(name, wanted)| (name == key).then_some(wanted)),
-            Wanted::All | Wanted::Unparsed => Some(self),
+            Wanted::All | Wanted::Unparsed | Wanted::Keys => Some(self),
         }
     }
 
@@ -111,6 +113,13 @@ impl Query {
     #[must_use]
     pub fn keep_unparsed(mut self, key: &str) -> Query {
         self.wanted.add(&[key], Wanted::Unparsed);
+        self
+    }
+
+    /// Keeps the keys of a top-level map. Its values are stepped over, and never held.
+    #[must_use]
+    pub fn keep_keys(mut self, key: &str) -> Query {
+        self.wanted.add(&[key], Wanted::Keys);
         self
     }
 

@@ -168,6 +168,7 @@ impl<'a> Search<'a> {
             let both = || [place(&["requests", name]), place(&["limits", name])];
             if self.stated(authors, "limits", name).is_set()
                 && self.stated(authors, "requests", name).is_null()
+                && request != limit
             {
                 self.report(
                     [place(&["requests", name])],

@@ -295,6 +295,13 @@ impl Merge<'_> {
     }
 
     fn new_item(&mut self, field: &str, holder: &Json, wanted: &Json) -> Option<Json> {
+        if field == "env"
+            && self.takes_steps(holder.get("envFrom").items().len() / 8)
+            && let Some(reason) = self.env_from_obstacle(holder, &self.path)
+        {
+            self.note(Effect::StoodBack, reason);
+            return None;
+        }
         let mut item = wanted.clone();
         let is_container = shape::is_container_list(field);
         if is_container {
@@ -307,14 +314,6 @@ impl Merge<'_> {
         if is_container {
             self.added
                 .insert(item.name().into(), (self.policy.clone(), self.rank));
-        } else if field == "env"
-            && self.takes_steps(holder.get("envFrom").items().len() / 8)
-            && may_import(holder, item.name())
-        {
-            self.note(
-                Effect::Filled,
-                "it overrides any value of this name from the container's envFrom",
-            );
         }
         if field == "env"
             && let Some(name) = later_reference(&self.lookups, holder, &item)
@@ -402,14 +401,6 @@ impl Merge<'_> {
 /// The API server drops an empty string or list, so in a file these count as unset too.
 fn is_given(value: &Json) -> bool {
     value.is_set() && value.as_str() != Some("") && !(value.is_array() && value.is_empty())
-}
-
-fn may_import(container: &Json, variable: &str) -> bool {
-    container
-        .get("envFrom")
-        .items()
-        .iter()
-        .any(|source| variable.starts_with(source.get("prefix").text()))
 }
 
 /// A variable of the author's container that ours refers to. The kubelet expands only earlier ones.

@@ -1,6 +1,7 @@
 //! A pod template in the making. Builders read it and say what they want; only the merge changes it.
 
 mod budget;
+mod env_from;
 mod merge;
 mod settle;
 mod storage;
@@ -9,7 +10,7 @@ mod storage_lock;
 pub mod testing;
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::clash::Clash;
 use super::manifest::Manifest;
@@ -24,6 +25,7 @@ use crate::model::view::View;
 use crate::model::{Effect, KeyIndex, Lookups, Note, PolicyId, RuleId, Violation, Workload};
 use crate::{array, object};
 use budget::Budget;
+use env_from::EnvSources;
 pub use settle::{Built, settle};
 pub use storage_lock::StorageLock;
 
@@ -77,6 +79,8 @@ pub struct Draft<'a> {
     raised: Vec<Clash>,
     /// Whether a policy has said that the platform gives every container a user.
     pub platform_assigns_ids: bool,
+    /// The topology keys that must wait for every policy's affinity, each with its policy and that one's rank.
+    deferred_spread: Vec<(PolicyId, Rank, Text)>,
     /// The paths of the first so many fills. It catches up when it is asked.
     filled: RefCell<(usize, HashSet<KeyPath>)>,
 }
@@ -104,6 +108,7 @@ struct Merge<'a> {
     replaced: HashSet<KeyPath>,
     notes: Vec<Note>,
     budget: Budget,
+    env_sources: EnvSources,
     /// For the long lists and maps of the draft, which grow.
     indexes: HashMap<KeyPath, KeyIndex>,
     /// For the trees that stay as they are.
@@ -131,6 +136,7 @@ impl<'a> Draft<'a> {
             replaced: HashSet::new(),
             notes: Vec::new(),
             budget,
+            env_sources: EnvSources::default(),
             indexes: HashMap::new(),
             lookups: Lookups::default(),
         };
@@ -141,6 +147,7 @@ impl<'a> Draft<'a> {
             blueprint: None,
             raised: Vec::new(),
             platform_assigns_ids: false,
+            deferred_spread: Vec::new(),
             filled: RefCell::default(),
         }
     }
@@ -158,6 +165,10 @@ impl<'a> Draft<'a> {
     /// Notes in the record that the template is this policy's blueprint.
     pub fn mark_blueprint(&mut self, policy: &PolicyId) {
         self.blueprint = Some(policy.clone());
+    }
+
+    pub fn has_blueprint(&self) -> bool {
+        self.blueprint.is_some()
     }
 
     /// Keeps later policies from overriding the pod's security context, as it now is, on a container.
@@ -220,8 +231,9 @@ impl<'a> Draft<'a> {
         }
     }
 
+    /// Whether a policy has added anything, or has left something to add.
     pub fn has_fills(&self) -> bool {
-        !self.merge.fills.is_empty()
+        !self.merge.fills.is_empty() || !self.deferred_spread.is_empty()
     }
 
     pub fn has_filled(&self, place: &KeyPath) -> bool {
@@ -292,6 +304,29 @@ impl<'a> Draft<'a> {
     /// Has an injected container stand back whole.
     pub fn withhold(&mut self, container: Container, reason: impl Into<String>) {
         self.clash([KeyPath::in_container(container, &["name"])], reason);
+    }
+
+    /// Replaces the `resources` of a container that [`Draft::for_each_injected`] has given. It is recorded whole.
+    pub fn resize_injected(&mut self, container: Container, resources: Json) {
+        let list = self
+            .editable
+            .entry_at(&[TEMPLATE, "spec", container.list.field()]);
+        list.items_mut()[container.index].set("resources", resources);
+    }
+
+    /// Leaves a topology key of the current policy's for [`Draft::resume_spreading`].
+    pub fn defer_spreading(&mut self, key: &str) {
+        self.deferred_spread
+            .push((self.merge.policy.clone(), self.merge.rank, key.into()));
+    }
+
+    /// The deferred topology keys, each once. The first one's policy becomes the current one.
+    pub fn resume_spreading(&mut self) -> BTreeSet<Text> {
+        let deferred = std::mem::take(&mut self.deferred_spread);
+        if let Some((policy, rank, _)) = deferred.first() {
+            self.set_current_policy(policy, *rank);
+        }
+        deferred.into_iter().map(|(_, _, key)| key).collect()
     }
 
     /// Wants a piece of the pod's `affinity`, which is otherwise filled whole.

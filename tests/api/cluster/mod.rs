@@ -3,6 +3,7 @@
 mod certificates;
 mod chart;
 mod custom_kinds;
+mod env_from;
 mod install;
 mod policies;
 mod registration;

@@ -189,6 +189,16 @@ fn a_reserved_sidecar_is_always_the_policys_own() {
     cluster
         .kubectl("create job by-hand --from=cronjob/report")
         .ok();
+    let mut forged = cluster
+        .kubectl("create job forged --from=cronjob/report --dry-run=client -o json")
+        .json();
+    let sidecars = |job: &Value| job["spec"]["template"]["spec"]["initContainers"].clone();
+    let ours = sidecars(&forged);
+    forged["spec"]["template"]["spec"]["initContainers"][0]["image"] = json!(ALLOWED);
+    assert_eq!(
+        sidecars(&cluster.send("create -o json", &forged).json()),
+        ours
+    );
 
     cluster.send("apply", &running("Pod", "bare", ALLOWED)).ok();
     cluster

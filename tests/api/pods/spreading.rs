@@ -50,11 +50,14 @@ impl Nodes {
         Nodes { site, zones }
     }
 
-    /// Asserts that no two pods share a zone, or without zones a node, at first and after each rolling update.
-    fn assert_keeps_apart(&self, mut workload: Value) {
+    /// Asserts that no two pods share a zone, or a node without one, at first and after each rolling update.
+    /// Gives the zones and nodes that they were in each time. `annotated` gives the workload with these on its pods.
+    fn assert_keeps_apart(&self, annotated: impl Fn(Value) -> Value) -> Vec<BTreeSet<String>> {
+        let mut workload = annotated(json!({}));
         let (site, name) = (&self.site, super::name_of(&workload).to_owned());
         workload["metadata"]["namespace"] = json!(site.namespace);
         site.create(&site.namespace, &workload).json();
+        let mut history = Vec::new();
         for update in 0..=UPDATES {
             let pods = site.roll_out(&name);
             let nodes = Vec::from_iter(
@@ -62,30 +65,51 @@ impl Nodes {
                     .filter_map(|pod| pod["spec"]["nodeName"].as_str()),
             );
             let zone_of = |node: &str| self.zones[node.parse::<usize>().expect("a number")];
-            let domains =
-                BTreeSet::from_iter(nodes.iter().map(|node| zone_of(node).unwrap_or(node)));
+            let domains = BTreeSet::from_iter(
+                nodes
+                    .iter()
+                    .map(|node| zone_of(node).unwrap_or(node).to_owned()),
+            );
             assert_eq!(
                 domains.len(),
                 pods.len(),
                 "{name} is on {nodes:?} after {update} updates"
             );
-            let metadata = json!({"annotations": {"update": update.to_string()}});
-            let change = json!({"spec": {"template": {"metadata": metadata}}});
+            history.push(domains);
             if update < UPDATES {
-                site.api.patch(&site.deployment_path(&name), &change).json();
+                let next = annotated(json!({"update": update.to_string()}));
+                let patch = json!({"spec": {"template": next["spec"]["template"]}});
+                site.api.patch(&site.deployment_path(&name), &patch).json();
             }
         }
+        let touch = json!({"metadata": {"annotations": {"touched": "yes"}}});
+        let warnings = site
+            .api
+            .patch(&site.deployment_path(&name), &touch)
+            .warnings();
+        assert!(!warnings.concat().contains("waiting"), "{warnings:?}");
+        history
     }
 
     fn assert_the_chart_keeps_apart(&self) {
-        let objects = support::chart::render(json!({"replicas": 3}));
-        let own = objects
-            .into_iter()
-            .find(|object| object["kind"] == "Deployment");
-        self.assert_keeps_apart(own.expect("the chart has a Deployment"));
+        let version = self.site.api.get("/version").json();
+        let flag = format!(
+            "--kube-version=1.{}",
+            version["minor"].as_str().expect("a version")
+        );
+        self.assert_keeps_apart(|annotations| {
+            let objects = support::chart::render_with(
+                &[&flag],
+                json!({"replicas": 3, "podAnnotations": annotations}),
+            );
+            let own = objects
+                .into_iter()
+                .find(|object| object["kind"] == "Deployment");
+            own.expect("the chart has a Deployment")
+        });
     }
 
-    fn assert_spread_keeps_apart(&self, name: &str, keys: &[&str]) {
+    fn assert_spread_keeps_apart(&self, name: &str, keys: &[&str]) -> Vec<BTreeSet<String>> {
         self.site.set_policy(
             "platform",
             &json!({"defaults": {"spread": keys}}).to_string(),
@@ -95,7 +119,11 @@ impl Nodes {
         let requests = json!({"cpu": "200m", "memory": "200Mi"});
         workload["spec"]["template"]["spec"]["containers"][0]["resources"] =
             json!({"requests": requests});
-        self.assert_keeps_apart(workload);
+        self.assert_keeps_apart(|annotations| {
+            let mut workload = workload.clone();
+            workload["spec"]["template"]["metadata"]["annotations"] = annotations;
+            workload
+        })
     }
 }
 
@@ -114,4 +142,21 @@ fn pods_keep_apart_on_nodes_without_zones() {
     nodes.assert_spread_keeps_apart("both", &[HOST, ZONE]);
     // The scheduler alone keeps them apart, and a constraint that no node can meet must not undo that.
     nodes.assert_spread_keeps_apart("zone", &[ZONE]);
+}
+
+#[test]
+fn no_zone_is_left_empty_beside_nodes_without_one() {
+    let nodes = Nodes::start(&[None, Some("a"), Some("a"), Some("b"), Some("c"), None]);
+    for (name, keys) in [("zone", &[ZONE][..]), ("both", &[HOST, ZONE])] {
+        for domains in nodes.assert_spread_keeps_apart(name, keys) {
+            assert_eq!(Vec::from_iter(domains), ["a", "b", "c"], "{name}");
+        }
+    }
+}
+
+#[test]
+fn pods_do_not_crowd_onto_the_only_node_with_a_zone() {
+    let nodes = Nodes::start(&[Some("a"), None, None]);
+    nodes.assert_spread_keeps_apart("zone", &[ZONE]);
+    nodes.assert_spread_keeps_apart("both", &[HOST, ZONE]);
 }

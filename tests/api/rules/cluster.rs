@@ -129,13 +129,12 @@ fn daemon_sets_cron_jobs_and_jobs_get_defaults_and_rules() {
         scheduled
     );
     fitout.set_policies(&with_sidecar("shipper:2"));
-    // Nothing tells a copy of yesterday's sidecar from an author's own.
-    kubectl("create job stale --from=cronjob/nightly").fails_with(r#""shipper" is reserved"#);
-    kubectl("set image cronjob/nightly nightly=app:2").ok();
-    let manual = kubectl("create job fresh --from=cronjob/nightly").json();
+    // Nothing tells a copy of yesterday's sidecar from an author's own, so it gets today's.
+    let mut with_todays = scheduled.clone();
+    with_todays["initContainers"][0]["image"] = "shipper:2".into();
     assert_eq!(
-        manual["spec"]["template"]["spec"]["initContainers"][0]["image"],
-        "shipper:2"
+        kubectl("create job later --from=cronjob/nightly").json()["spec"]["template"]["spec"],
+        with_todays
     );
     let suspended = kubectl(r#"patch job once -p {"spec":{"suspend":true}}"#).json();
     assert_eq!(suspended["spec"]["template"], job["spec"]["template"]);

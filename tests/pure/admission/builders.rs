@@ -149,15 +149,6 @@ fn container_defaults_go_before_the_authors_env_and_only_where_legal() {
 }
 
 #[test]
-fn a_variable_beside_env_from_is_warned_about_unless_the_prefix_rules_it_out() {
-    let policy = defaults("{containers: [{fill: {env: [{name: REGION, value: eu}]}}]}");
-    let pod = "{containers: [{name: a, envFrom: [{configMapRef: {name: c}}]}, {name: b, envFrom: [{prefix: DB_, secretRef: {name: s}}]}]}";
-    let answer = create(&policy, &deployment(pod));
-    answer.assert_warns("containers[a].env[REGION]: policy platform filled it: it overrides any value of this name from the container's envFrom");
-    assert_eq!(answer.warnings().len(), 1);
-}
-
-#[test]
 fn the_deprecated_service_account_counts_as_the_authors() {
     let policy = defaults("{template: {spec: {serviceAccountName: ours}}}");
     assert!(

@@ -8,9 +8,10 @@ use support::facts::Given;
 use super::review::*;
 
 const SIDECAR: &str = "{sidecars: [{name: side, image: 's:1'}]}";
+const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
 const CPU: &str = "{containers: [{fill: {resources: {requests: {cpu: 100m}}}}]}";
 
-fn namespace(labels: &str, objects: &[&str]) -> Given {
+pub fn namespace(labels: &str, objects: &[&str]) -> Given {
     let mut constraints = Constraints {
         labels: yaml(labels),
         ..Constraints::default()
@@ -21,20 +22,20 @@ fn namespace(labels: &str, objects: &[&str]) -> Given {
     Given::of([(Need::Constraints, Fact::Constraints(constraints.into()))])
 }
 
-fn app(fields: &str) -> Json {
+pub fn app(fields: &str) -> Json {
     deployment(&format!(
         "{{containers: [{{name: app, image: 'app:1', {fields}}}]}}"
     ))
 }
 
-fn pod(fields: &str) -> Json {
+pub fn pod(fields: &str) -> Json {
     deployment(&format!(
         "{{containers: [{{name: app, image: 'app:1'}}], {fields}}}"
     ))
 }
 
 #[track_caller]
-fn assert_stands_back(settings: &str, object: &Json, facts: &Given, reason: &str) {
+pub fn assert_stands_back(settings: &str, object: &Json, facts: &Given, reason: &str) {
     let answer = send(&defaults(settings), object, None, facts);
     answer.assert_warns(reason);
     assert_eq!(answer.patch, Json::Null);
@@ -373,13 +374,57 @@ fn spreading_takes_nothing_from_what_the_scheduler_does_alone() {
 }
 
 #[test]
-fn only_the_ca_of_a_key_pair_may_be_missing() {
-    let answer = create(
-        &defaults("{certificates: {server: [{secret: site, type: cert-manager.io/v1}]}}"),
-        &plain(),
+fn a_key_that_only_some_nodes_have_is_a_preference_or_else_left_to_the_scheduler() {
+    let facts = Given::of([(
+        Need::Node("!zone".into()),
+        Fact::Lookup(Lookup::Found(yaml("{}"))),
+    )]);
+    let policy = defaults("{spread: [zone]}");
+    let stored = send(&policy, &plain(), None, &facts);
+    let revision = |answer: &Answer| {
+        answer
+            .template()
+            .at(&["metadata", "labels", "fitout.dev/revision"])
+            .clone()
+    };
+    let expected = format!(
+        "{{nodeAffinity: {{{PREFERRED}: [{{weight: 1, preference: {{matchExpressions: [{{key: zone, operator: Exists}}]}}}}]}}, \
+          podAntiAffinity: {{{PREFERRED}: [{{weight: 1, podAffinityTerm: {{topologyKey: zone, \
+          labelSelector: {{matchLabels: {{app: web, fitout.dev/revision: {}}}}}}}}}]}}}}",
+        revision(&stored)
     );
-    let expected = "[{secret: {name: site, items: [{key: tls.crt, path: public.crt}, {key: tls.key, path: private.key}]}}, \
-                    {secret: {name: site, optional: true, items: [{key: ca.crt, path: CAs/public.crt}]}}]";
+    assert_eq!(*stored.pod().get("affinity"), yaml(&expected));
+    let again = send(&policy, &stored.object, Some(&stored.object), &facts);
+    assert!(again.patch.is_null() && again.warnings().is_empty());
+
+    let edit = |object: &Json| with(object, "spec template spec hostname", "a");
+    let (edited, old) = (edit(&stored.object), Some(&stored.object));
+    assert_ne!(
+        revision(&send(&policy, &edited, old, &facts)),
+        revision(&stored)
+    );
+    assert_eq!(
+        send(&defaults("{}"), &edited, old, &facts).object,
+        edit(&plain())
+    );
+
+    assert_stands_back(
+        "{spread: [kubernetes.io/hostname, zone]}",
+        &pod(&format!(
+            "affinity: {{podAntiAffinity: {{{PREFERRED}: [{{weight: 5}}]}}}}"
+        )),
+        &facts,
+        "the scheduler's own spreading applies",
+    );
+}
+
+#[test]
+fn no_pod_waits_for_a_certificate() {
+    let settings = "{certificates: {server: [{secret: site, type: cert-manager.io/v1}], authorities: [{configMap: company}]}}";
+    let answer = create(&defaults(settings), &plain());
+    let expected = "[{secret: {name: site, optional: true, items: [{key: tls.crt, path: public.crt}, \
+                      {key: tls.key, path: private.key}, {key: ca.crt, path: CAs/public.crt}]}}, \
+                    {configMap: {name: company, optional: true, items: [{key: ca.crt, path: CAs/ca-0.crt}]}}]";
     assert_eq!(
         *answer.pod().get("volumes").items()[0].at(&["projected", "sources"]),
         yaml(expected)

@@ -10,9 +10,13 @@ pub fn chart() -> String {
 }
 
 pub fn template(values: &Value) -> Output {
+    template_with(&[], values)
+}
+
+fn template_with(flags: &[&str], values: &Value) -> Output {
     let clients = Clients::new("/dev/null");
     let values = clients.home.write("values.json", values.to_string());
-    clients.helm(&[
+    let args = [
         "template",
         "fitout",
         &chart(),
@@ -20,10 +24,17 @@ pub fn template(values: &Value) -> Output {
         "own",
         "--values",
         &values.to_string_lossy(),
-    ])
+    ];
+    clients.helm(&[&args, flags].concat())
 }
 
 pub fn render(values: Value) -> Vec<Value> {
-    let objects = documents::parse(&template(&values).ok().stdout).expect("the chart renders YAML");
+    render_with(&[], values)
+}
+
+/// As [`render`], with more flags for Helm.
+pub fn render_with(flags: &[&str], values: Value) -> Vec<Value> {
+    let objects = documents::parse(&template_with(flags, &values).ok().stdout)
+        .expect("the chart renders YAML");
     objects.iter().map(|object| object.to_value()).collect()
 }
