@@ -90,17 +90,19 @@ impl Merge<'_> {
         Some(has("data") || has("stringData"))
     }
 
-    /// Whether the previous template had our variable at this place, beside the very same `envFrom`.
+    /// Whether the previous template had our variable at this place, beside these very sources of the author's.
     fn was_filled_beside(&self, container: &Json, place: &KeyPath) -> bool {
         let previous = self.inputs.previous;
         let additions = self.env_sources.earlier_additions.get_or_init(|| {
             let additions = record::additions(previous).into_iter();
             additions.map(|addition| addition.path).collect()
         });
+        // A policy's own sources come first.
+        let sources = container.get("envFrom").items();
         additions.contains(place)
             && self
                 .lookups
                 .container(previous.at(&[TEMPLATE, "spec"]), container.name())
-                .is_some_and(|before| before.get("envFrom") == container.get("envFrom"))
+                .is_some_and(|before| before.get("envFrom").items().ends_with(sources))
     }
 }

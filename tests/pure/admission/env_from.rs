@@ -83,7 +83,8 @@ fn unknown_keys_keep_a_variable_out_unless_a_prefix_rules_them_out() {
 
 #[test]
 fn unknown_keys_take_no_variable_from_a_workload_until_its_env_from_changes() {
-    let (policy, object) = (defaults(REGION), app("envFrom: [{secretRef: {name: own}}]"));
+    let policy = defaults(&REGION.replace("env:", "envFrom: [{configMapRef: {name: ours}}], env:"));
+    let object = app("envFrom: [{secretRef: {name: own}}]");
     let stored = send(&policy, &object, None, &with_key(Referent::Secret, "OTHER")).object;
     let edited = with(&stored, "spec template spec hostname", "a");
     assert!(has_region(&update(&policy, &edited, &stored)));
