@@ -19,6 +19,14 @@ const SERVER_MADE: [&[&str]; 8] = [
     &["spec", "tolerations"],
 ];
 
+fn adds_only_null_times(change: &json_patch::PatchOperation) -> bool {
+    let json_patch::PatchOperation::Add(added) = change else {
+        return false;
+    };
+    added.path.as_str().ends_with("/creationTimestamp") && added.value.is_null()
+        || added.value == json!({"creationTimestamp": null})
+}
+
 fn assert_completed_as_stored(namespace: &str, template_keys: &[&str], mut manifest: Value) {
     manifest["metadata"]["namespace"] = namespace.into();
     let mut stored = Json::from(plane().dry_run(namespace, &manifest).json());
@@ -32,7 +40,9 @@ fn assert_completed_as_stored(namespace: &str, template_keys: &[&str], mut manif
     }
     for mut object in [manifest.clone().into(), stored.clone()] {
         workload_defaults::complete(kind, template_keys, &mut object);
-        let difference = json_patch::diff(&object.to_value(), &stored.to_value());
+        let mut difference = json_patch::diff(&object.to_value(), &stored.to_value());
+        // Before 1.34 a server writes an unset `creationTimestamp` as null, which is no default.
+        difference.0.retain(|change| !adds_only_null_times(change));
         assert!(difference.is_empty(), "{kind}: {difference}");
     }
 }

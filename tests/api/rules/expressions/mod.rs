@@ -4,6 +4,8 @@ mod cluster;
 mod defaults;
 mod generator;
 
+use std::io::Write;
+
 use fitout::expression::Wanted;
 use fitout::json::Json;
 use serde_json::{Value, json};
@@ -62,13 +64,36 @@ fn ask_api_server(sources: &[&str]) -> Vec<(&'static str, String)> {
     (0..sources.len()).map(answer).collect()
 }
 
+/// Our language is that of Kubernetes 1.34. An earlier server lacks some of its functions, fails a search from past
+/// the end of a string, and writes exponents in another way. `words` are such a server's.
+fn came_later(source: &str, words: &str) -> bool {
+    words.contains("undeclared reference")
+        || source.contains("ndexOf(") && words.contains("index out of range")
+        || source.contains("'%e'")
+}
+
 fn assert_api_server_agrees(cases: &[(&str, &str)]) {
     let theirs = ask_api_server(&Vec::from_iter(cases.iter().map(|case| case.0)));
     let pairs = cases.iter().zip(theirs);
     let differences = pairs.filter(|(ours, theirs)| ours.1 != theirs.0);
-    let shown = differences.map(|((source, ours), (theirs, words))| {
-        format!("{source}\n  we say {ours}, Kubernetes {theirs} {words}")
-    });
+    let version = plane().api.get("/version").json();
+    let is_earlier = version["minor"].as_str().expect("a version") < "34";
+    let (lacking, differences): (Vec<_>, Vec<_>) =
+        differences.partition(|((source, _), (_, words))| is_earlier && came_later(source, words));
+    if !lacking.is_empty() {
+        // The harness would hide what `eprintln!` says in a test that passes.
+        let (count, all, version) = (lacking.len(), cases.len(), &version["gitVersion"]);
+        writeln!(
+            std::io::stderr(),
+            "left out {count} of {all} expressions, which need a later CEL than Kubernetes {version} has"
+        )
+        .expect("stderr is open");
+    }
+    let shown = differences
+        .into_iter()
+        .map(|((source, ours), (theirs, words))| {
+            format!("{source}\n  we say {ours}, Kubernetes {theirs} {words}")
+        });
     let shown = Vec::from_iter(shown).join("\n");
     assert!(shown.is_empty(), "{shown}");
 }
