@@ -57,8 +57,8 @@ restartOnChange:
   enabled: false
 
 envFrom:
-  # No variable is filled where a Secret in the container's envFrom could set it. With this, fitout looks at the
-  # Secret's key names instead. It can then read every Secret.
+  # With this, fitout looks at the key names of the Secrets in a container's envFrom, so that it fills no variable
+  # that one of them sets. It can then read every Secret.
   readSecrets: false
 
 registries:

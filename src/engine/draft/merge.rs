@@ -13,6 +13,7 @@
 use std::collections::HashSet;
 
 use super::budget::NOTES;
+use super::env_from::Inheritance;
 use super::{Fill, Merge, Rank};
 use crate::engine::record;
 use crate::json::{Json, NULL, Text};
@@ -295,10 +296,13 @@ impl Merge<'_> {
     }
 
     fn new_item(&mut self, field: &str, holder: &Json, wanted: &Json) -> Option<Json> {
-        if field == "env"
-            && self.takes_steps(holder.get("envFrom").items().len() / 8)
-            && let Some(reason) = self.env_from_obstacle(holder, &self.path)
-        {
+        let inheritance =
+            if field == "env" && self.takes_steps(holder.get("envFrom").items().len() / 8) {
+                self.inheritance(holder, wanted.name())
+            } else {
+                Inheritance::No
+            };
+        if let Inheritance::Yes(reason) = inheritance {
             self.note(Effect::StoodBack, reason);
             return None;
         }
@@ -314,6 +318,12 @@ impl Merge<'_> {
         if is_container {
             self.added
                 .insert(item.name().into(), (self.policy.clone(), self.rank));
+        }
+        if matches!(inheritance, Inheritance::Maybe) {
+            self.note(
+                Effect::Filled,
+                "it overrides any value of this name from the container's envFrom",
+            );
         }
         if field == "env"
             && let Some(name) = later_reference(&self.lookups, holder, &item)

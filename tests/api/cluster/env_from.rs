@@ -53,7 +53,12 @@ fn the_keys_of_config_maps_are_read_and_those_of_secrets_only_with_the_right() {
         ("configMapRef", "to-come"),
         ("secretRef", "own"),
     ] {
-        wait_for(field, name, Value::Null, "whose keys are not known");
+        wait_for(
+            field,
+            name,
+            env.clone(),
+            "it overrides any value of this name",
+        );
     }
     let rights = [
         "template",

@@ -9,7 +9,7 @@ use super::fitting::{app, assert_stands_back};
 use super::review::*;
 
 const REGION: &str = "{containers: [{fill: {env: [{name: REGION, value: eu}]}}]}";
-const UNKNOWN: &str = r#"could override a variable from Secret "own", whose keys are not known"#;
+const UNKNOWN: &str = "env[REGION]: policy platform filled it: it overrides any value of this name from the container's envFrom";
 
 fn with_key(referent: Referent, key: &str) -> Given {
     let found = Lookup::Found(yaml(&format!("{{data: {{{key}: true}}}}")));
@@ -71,39 +71,23 @@ fn what_goes_with_a_variable_stands_back_with_it() {
 }
 
 #[test]
-fn unknown_keys_keep_a_variable_out_unless_a_prefix_rules_them_out() {
-    let unknown = app("envFrom: [{secretRef: {name: own}}]");
-    assert_stands_back(REGION, &unknown, &Given::default(), UNKNOWN);
-    let answer = create(
-        &defaults(REGION),
-        &app("envFrom: [{prefix: DB_, secretRef: {name: own}}]"),
-    );
+fn beside_unknown_keys_a_variable_is_warned_of_unless_a_prefix_rules_them_out() {
+    let beside = |sources: &str| create(&defaults(REGION), &app(&format!("envFrom: {sources}")));
+    let answer = beside("[{secretRef: {name: own}}]");
+    answer.assert_warns(UNKNOWN);
+    assert!(has_region(&answer));
+    let answer = beside("[{prefix: DB_, secretRef: {name: own}}]");
     assert!(has_region(&answer) && answer.warnings().is_empty());
 }
 
 #[test]
-fn unknown_keys_take_no_variable_from_a_workload_until_its_env_from_changes() {
-    let policy = defaults(&REGION.replace("env:", "envFrom: [{configMapRef: {name: ours}}], env:"));
-    let object = app("envFrom: [{secretRef: {name: own}}]");
+fn a_key_that_is_added_later_takes_over_at_the_next_rollout() {
+    let (policy, object) = (defaults(REGION), app("envFrom: [{secretRef: {name: own}}]"));
     let stored = send(&policy, &object, None, &with_key(Referent::Secret, "OTHER")).object;
+    let later = with_key(Referent::Secret, "REGION");
+    assert!(has_region(&send(&policy, &stored, Some(&stored), &later)));
     let edited = with(&stored, "spec template spec hostname", "a");
-    assert!(has_region(&update(&policy, &edited, &stored)));
-    assert!(!has_region(&send(
-        &policy,
-        &edited,
-        Some(&stored),
-        &with_key(Referent::Secret, "REGION")
-    )));
-
-    let stored = create(&policy, &plain()).object;
-    let mut edited = stored.clone();
-    edited
-        .entry_at(&["spec", "template", "spec", "containers"])
-        .items_mut()[0]
-        .set("envFrom", yaml("[{secretRef: {name: own}}]"));
-    let answer = update(&policy, &edited, &stored);
-    answer.assert_warns(UNKNOWN);
-    assert!(!has_region(&answer));
+    assert!(!has_region(&send(&policy, &edited, Some(&stored), &later)));
 }
 
 #[test]
@@ -117,10 +101,5 @@ fn a_review_reads_a_bounded_number_of_sources() {
     }));
     let sources = Vec::from_iter(names().map(|name| format!("{{configMapRef: {{name: {name}}}}}")));
     let object = app(&format!("envFrom: [{}]", sources.join(", ")));
-    assert_stands_back(
-        REGION,
-        &object,
-        &facts,
-        r#"ConfigMap "c16", whose keys are not known"#,
-    );
+    send(&defaults(REGION), &object, None, &facts).assert_warns(UNKNOWN);
 }
