@@ -276,22 +276,32 @@ impl<'t> Reader<'t> {
 }
 
 /// Adds an entry to the open nodes. `text` has been read up to `at`.
-#[inline]
+#[inline(always)]
 fn push<T>(open: &mut Vec<T>, entry: T, text: &str, at: usize) {
     if open.len() == open.capacity() && open.len() >= LONG {
-        // Each later entry follows a comma, or is the first of a node that is open with it.
-        let commas = memchr::memchr_iter(b',', &text.as_bytes()[at..]).count();
-        open.reserve_exact(commas + DEEPEST);
+        open.reserve_exact(most_entries(&text[at..]));
     }
     open.push(entry);
 }
 
+/// Each entry follows a comma, or is the first of a node that is open with it.
+#[cold]
+fn most_entries(rest: &str) -> usize {
+    memchr::memchr_iter(b',', rest.as_bytes()).count() + DEEPEST
+}
+
 /// Takes out the entries of the innermost node, which start at `first`.
-#[inline]
+#[inline(always)]
 fn close<T>(open: &mut Vec<T>, first: usize) -> Vec<T> {
     if open.len() - first < LONG {
-        return open.split_off(first);
+        open.split_off(first)
+    } else {
+        close_without_copy(open, first)
     }
+}
+
+#[cold]
+fn close_without_copy<T>(open: &mut Vec<T>, first: usize) -> Vec<T> {
     let outer = open.drain(..first).collect();
     let mut own = std::mem::replace(open, outer);
     own.shrink_to_fit();
