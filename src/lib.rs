@@ -11,6 +11,7 @@ pub mod cli;
 pub mod cluster;
 pub mod engine;
 pub mod expression;
+pub mod import;
 pub mod json;
 pub mod k8s;
 pub mod model;

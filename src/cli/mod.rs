@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use commands::{check, crds, eject, explain, plan, render, rollout, scaffold, serve, test};
+use commands::{check, crds, eject, explain, import, plan, render, rollout, scaffold, serve, test};
 pub use report::terminal::print;
 
 const REJECTED: u8 = 1;
@@ -20,7 +20,7 @@ const BAD_INPUT: u8 = 2;
 #[derive(Parser)]
 #[command(version, about)]
 #[command(
-    after_help = "Exit status: 0 fine, 1 a workload was rejected, a test failed or a rollout stopped, 2 bad input or usage."
+    after_help = "Exit status: 0 fine, 1 a workload was rejected, a test failed, a rollout stopped or an import left something out, 2 bad input or usage."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -43,6 +43,8 @@ enum Command {
     Plan(plan::Args),
     /// Restart the workloads that have defaults waiting, a few at a time
     Rollout(rollout::Args),
+    /// Convert Kyverno, Gatekeeper and ValidatingAdmissionPolicy documents into policies
+    Import(import::Args),
     /// Print manifests that no longer need fitout
     Eject(eject::Args),
     /// Print a blueprint's stub workloads
@@ -62,6 +64,7 @@ pub fn run() -> ExitCode {
         Command::Explain(args) => explain::run(args),
         Command::Plan(args) => plan::run(args),
         Command::Rollout(args) => rollout::run(args),
+        Command::Import(args) => import::run(args),
         Command::Eject(args) => eject::run(args),
         Command::Scaffold(args) => scaffold::run(args),
         Command::Crds(args) => crds::run(args),

@@ -4,6 +4,7 @@ pub mod check;
 pub mod crds;
 pub mod eject;
 pub mod explain;
+pub mod import;
 pub mod plan;
 pub mod render;
 pub mod rollout;
