@@ -8,6 +8,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 
 use super::documents::{self, InputObject};
 use super::sources::SourceText;
+use crate::import;
 use crate::json::{Json, Text};
 use crate::model::{Origin, PolicyKey};
 use crate::policy::{Policy, Size};
@@ -51,13 +52,16 @@ fn read(
         let (sources, before) = (SourceText::read(path)?, loaded.policies.len());
         for source in &sources {
             for part in documents::split(source)? {
-                for object in part
-                    .parse()?
-                    .objects()?
-                    .iter()
-                    .filter(|object| is_policy(&object.value))
-                {
-                    loaded.add(object)?;
+                for object in &part.parse()?.objects()? {
+                    ensure!(
+                        !import::is_foreign(&object.value),
+                        "{}: this {} is for another engine; convert it with fitout import",
+                        object.place("kind"),
+                        object.kind()
+                    );
+                    if is_policy(&object.value) {
+                        loaded.add(object)?;
+                    }
                 }
             }
         }
