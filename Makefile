@@ -17,6 +17,7 @@ test-oldest: ## Run the API server's tests on Kubernetes 1.30 with Helm 3; ONLY=
 	KUBEBUILDER_ASSETS=$(CURDIR)/target/tools-oldest/bin cargo test --locked --test api -- $(ONLY)
 
 test-corpus: tools ## Run the tests on public workloads; needs ../shared/corpus
+	@scripts/provision kyverno
 	cargo test --locked --no-fail-fast --tests -- --ignored --show-output corpus
 
 test-system: tools ## Run the tests that need nginx, java and docker-registry on PATH

@@ -6,6 +6,7 @@ mod chart;
 mod cli;
 mod expressions;
 mod generated;
+mod import;
 mod layout;
 mod registry;
 mod rules;

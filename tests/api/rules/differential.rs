@@ -332,7 +332,7 @@ fn corpus_of_kubernetes_own_cases_gets_its_verdicts() {
     }
 }
 
-fn workloads() -> Vec<Value> {
+pub fn workloads() -> Vec<Value> {
     let read = |file| {
         documents::parse(&std::fs::read_to_string(file).expect("a readable file"))
             .expect("valid YAML")

@@ -3,6 +3,7 @@
 mod cluster;
 mod differential;
 mod expressions;
+mod imported;
 
 use std::sync::LazyLock;
 

@@ -2,7 +2,6 @@
 
 mod exceptions;
 mod expressions;
-mod libraries;
 mod narrowing;
 mod settings;
 mod updates;

@@ -8,6 +8,7 @@ mod control_plane;
 pub mod expressions;
 pub mod facts;
 mod http;
+pub mod imports;
 pub mod outsized;
 mod process;
 pub mod registry;
