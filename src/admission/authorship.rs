@@ -21,6 +21,7 @@ use crate::model::path::{METADATA, TEMPLATE};
 use crate::model::{KeyPath, Lookups, Workload, remove_annotations};
 
 /// One version of a workload, taken apart.
+#[derive(Clone)]
 pub struct SplitWorkload {
     pub editable: Json,
     pub record: Option<Result<Record, Unreadable>>,
@@ -28,6 +29,8 @@ pub struct SplitWorkload {
     pub author: Json,
     /// The containers of ours that this request had edited.
     pub edited: Vec<Text>,
+    /// The containers that count as ours only because a policy adopts them.
+    pub adopted: Vec<Text>,
 }
 
 /// A stored workload's editable without our additions.
@@ -49,6 +52,7 @@ impl SplitWorkload {
             record: None,
             author,
             edited: Vec::new(),
+            adopted: Vec::new(),
         }
     }
 

@@ -28,6 +28,7 @@ impl Mutation<'_> {
             return StorageLock::of_restored(workload, self.incoming.readable_record());
         };
         let mut lock = StorageLock::of(old, stored.readable_record(), workload)?;
+        lock.rebuilt.clone_from(&stored.adopted);
         if self.lets_ids_go(old) {
             lock.release_ids();
         } else if !lock.has_ids() && self.may_have_lost_ids(stored) {

@@ -1,5 +1,6 @@
 //! Deciding one request. No I/O, clock or async from here down.
 
+mod adoption;
 mod authorship;
 mod build;
 mod claims;

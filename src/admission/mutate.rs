@@ -38,6 +38,7 @@ pub(super) fn foresee(request: &Request, policies: &PolicySet, facts: &Facts) ->
     let manifest = Manifest::new(&request.object, &request.field_manager);
     let mutation =
         Mutation::new(request, &manifest, policies, facts).filter(|_| !is_fixed(request))?;
+    let mutation = mutation.with_warned_adoption().unwrap_or(mutation);
     // The record of a new workload was written a moment ago, and shows no restore.
     let lock = mutation
         .evident_lock(&request.object)
@@ -171,14 +172,20 @@ impl<'a> Mutation<'a> {
         if mutation.matching.is_empty() && (is_new_copy || mutation.is_copy()) {
             return None;
         }
-        mutation.adopt_unrecorded_containers();
-        mutation.has_same_template = (mutation.stored.as_ref())
-            .is_some_and(|stored| stored.has_same_template(&mutation.incoming));
+        mutation.claim_unrecorded_containers();
+        mutation.compare_templates();
+        mutation.adopt(Policy::is_enforced);
         Some(mutation)
     }
 
+    pub fn compare_templates(&mut self) {
+        let stored = self.stored.as_ref();
+        self.has_same_template =
+            stored.is_some_and(|stored| stored.has_same_template(&self.incoming));
+    }
+
     /// An unreadable record is never a reason to deny: containers with injected names are then ours.
-    fn adopt_unrecorded_containers(&mut self) {
+    fn claim_unrecorded_containers(&mut self) {
         if !self.incoming.is_unreadable()
             && !self
                 .stored
@@ -393,8 +400,10 @@ impl<'a> Mutation<'a> {
             .warnings
             .extend(built.notes.drain(..).map(Warning::Note));
         if !self.matching.iter().all(|policy| policy.is_enforced()) {
-            let foreseen = self.under_lock(self.evident_lock(object), |build| {
-                build.as_if_enforced(&self.matching)
+            let adopted = self.with_warned_adoption();
+            let enforced = adopted.as_ref().unwrap_or(self);
+            let foreseen = enforced.under_lock(enforced.evident_lock(object), |build| {
+                build.as_if_enforced(&enforced.matching)
             });
             verdict.warnings.extend(forecast::warnings(
                 object.kind,

@@ -86,6 +86,17 @@ impl Injection {
         })
     }
 
+    /// The names of what one of the three settings adds, unless it is among those that the workload is `freed` from.
+    pub fn names_in(&self, setting: &str, freed: &[&str]) -> impl Iterator<Item = &str> {
+        let items = match setting {
+            _ if freed.contains(&setting) => &[][..],
+            "sidecars" => &self.written.sidecars,
+            "initContainers" => &self.written.init_containers,
+            _ => &self.written.volumes,
+        };
+        items.iter().map(Json::name)
+    }
+
     /// `freed` names the settings that an exception frees the workload from.
     pub fn run(&self, draft: &mut Draft, freed: &[&str]) {
         let computed = [&self.sidecars, &self.init_containers, &self.volumes];

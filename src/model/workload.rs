@@ -114,6 +114,13 @@ impl Workload<'_> {
         templates.map(|claim| claim.get(METADATA).name())
     }
 
+    /// The names of its claim volumes and claim templates.
+    pub fn data_volumes(&self) -> impl Iterator<Item = &str> {
+        let volumes = self.pod().get("volumes").items().iter();
+        let claims = volumes.filter(|volume| is_claim_volume(volume));
+        claims.map(Json::name).chain(self.claim_templates())
+    }
+
     /// The claims that the pod's volumes name.
     pub fn named_claims(&self) -> impl Iterator<Item = &str> {
         let volumes = self.pod().get("volumes").items().iter();

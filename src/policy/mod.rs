@@ -42,6 +42,8 @@ pub struct Policy {
     pub matching: Match,
     conditions: Conditions,
     pub mode: Mode,
+    /// Whether it takes over what another engine added.
+    pub adopts: bool,
     /// The share of a review's budget that its expressions draw on.
     pub(crate) share: Share,
     pub(crate) has_expressions: bool,
@@ -155,6 +157,7 @@ impl Policy {
         let Spec {
             mut matching,
             mode,
+            adopt,
             variables,
             defaults,
             rules,
@@ -240,6 +243,7 @@ impl Policy {
             matching,
             conditions: Conditions::default(),
             mode,
+            adopts: adopt,
             share,
             has_expressions: false,
             blueprint,

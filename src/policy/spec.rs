@@ -31,6 +31,8 @@ pub struct Spec {
     pub matching: Match,
     /// Enforce (the default) acts. Warn adds, withdraws and denies nothing, and says what would happen.
     pub mode: Mode,
+    /// Takes over from another engine: containers with this policy's names, and values that it would fill and that a visible manifest lacks, count as its own earlier additions.
+    pub adopt: bool,
     /// CEL expressions that the policy's others can use as variables.NAME. Each can use those before it.
     pub variables: Vec<NamedExpression>,
     /// What to fill in where the author left it out.

@@ -20,11 +20,16 @@ impl Merge<'_> {
             && self.inputs.storage.is_some_and(|held| held.is_hearsay)
     }
 
+    fn ignores_storage_in(&self, container: &str, rank: Rank) -> bool {
+        let mut rebuilt = self.inputs.storage.iter().flat_map(|held| &held.rebuilt);
+        self.ignores_storage(rank) || rebuilt.any(|name| name == container)
+    }
+
     fn ignores_storage_at(&self, path: &KeyPath) -> bool {
         let added = path
             .container()
-            .and_then(|place| self.added.get(place.name));
-        added.is_some_and(|(_, rank)| self.ignores_storage(*rank))
+            .and_then(|place| self.added.get_key_value(place.name));
+        added.is_some_and(|(name, (_, rank))| self.ignores_storage_in(name, *rank))
     }
 
     /// False, with a warning, if the value would add or change an id or data mount.
@@ -58,7 +63,7 @@ impl Merge<'_> {
         let Some(held) = self.inputs.storage.filter(|held| held.holds_mounts) else {
             return;
         };
-        if self.ignores_storage(self.rank) {
+        if self.ignores_storage_in(container.name(), self.rank) {
             return;
         }
         let before = self

@@ -28,6 +28,8 @@ pub struct StorageLock {
     pub(super) holds_mounts: bool,
     /// Whether `stored` is only the sender's word, which must not shape what a policy adds whole (promise 9).
     pub(super) is_hearsay: bool,
+    /// The stored containers that a policy adopts. Anyone may have written them, so they must not shape ours either.
+    pub rebuilt: Vec<Text>,
 }
 
 impl StorageLock {
@@ -85,13 +87,7 @@ impl StorageLock {
     }
 
     fn empty(stored: Json, versions: &[&Workload]) -> StorageLock {
-        let data_volumes = versions.iter().flat_map(|workload| {
-            let volumes = workload.pod().get("volumes").items().iter();
-            volumes
-                .filter(|volume| is_claim_volume(volume))
-                .map(Json::name)
-                .chain(workload.claim_templates())
-        });
+        let data_volumes = versions.iter().flat_map(|workload| workload.data_volumes());
         StorageLock {
             stored,
             data_volumes: data_volumes.map(Text::from).collect(),
@@ -101,6 +97,7 @@ impl StorageLock {
             holds_ids: true,
             holds_mounts: true,
             is_hearsay: false,
+            rebuilt: Vec::new(),
         }
     }
 

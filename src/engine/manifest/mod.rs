@@ -3,6 +3,7 @@
 //! Both are large, so each is parsed only when first asked something that its raw text cannot rule out.
 
 mod fields;
+mod senders;
 mod text;
 
 use std::cell::{OnceCell, RefCell};
@@ -13,6 +14,7 @@ use crate::k8s::shape;
 use crate::model::path::{self, TEMPLATE};
 use crate::model::{KeyPath, Workload};
 use fields::Fields;
+pub use senders::Senders;
 
 pub struct Manifest<'a> {
     workload: &'a Workload<'a>,
@@ -210,12 +212,7 @@ impl<'a> Manifest<'a> {
                 .iter()
                 .filter(|entry| entry.get("subresource").is_null())
             {
-                let fields = self.branches(|keys| {
-                    let node = keys.iter().fold(entry.get("fieldsV1"), |node, key| {
-                        node.get(&format!("f:{key}"))
-                    });
-                    node.is_set().then(|| Fields::of_managed("", node))
-                });
+                let fields = self.fields_of(entry);
                 let name = entry.get("manager").text();
                 let (applies, updates) = managers.names.entry(name.into()).or_default();
                 if entry.get("operation").text() == "Apply" {
@@ -230,6 +227,16 @@ impl<'a> Manifest<'a> {
                 }
             }
             managers
+        })
+    }
+
+    /// What one entry of `managedFields` owns.
+    fn fields_of(&self, entry: &Json) -> Fields {
+        self.branches(|keys| {
+            let node = keys.iter().fold(entry.get("fieldsV1"), |node, key| {
+                node.get(&format!("f:{key}"))
+            });
+            node.is_set().then(|| Fields::of_managed("", node))
         })
     }
 

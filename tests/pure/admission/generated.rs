@@ -12,6 +12,8 @@ use super::review::{policy_document, workload, yaml};
 
 pub struct Generator {
     pub rng: Rng,
+    /// Whether the next policies adopt.
+    pub adopts: bool,
     pod_fields: Vec<Json>,
     container_fields: Vec<Json>,
     defaults: Vec<Json>,
@@ -23,6 +25,7 @@ impl Generator {
         let list = |name| pieces.get(name).items().to_vec();
         Self {
             rng: Rng::with_seed(0),
+            adopts: false,
             pod_fields: list("pod"),
             container_fields: list("container"),
             defaults: list("defaults"),
@@ -66,10 +69,8 @@ impl Generator {
         let count = self.rng.usize(1..=names.len());
         PolicySet::new(names[..count].iter().map(|name| {
             let defaults = Self::combine(&mut self.rng, object! {}, &self.defaults, 7);
-            let policy = Policy::compile(
-                &policy_document(name, object! {"defaults" => &defaults}),
-                "shop",
-            );
+            let spec = object! {"adopt" => self.adopts, "defaults" => &defaults};
+            let policy = Policy::compile(&policy_document(name, spec), "shop");
             Arc::new(policy.unwrap_or_else(|fault| panic!("{fault}: {defaults}")))
         }))
     }

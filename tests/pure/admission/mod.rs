@@ -1,5 +1,6 @@
 //! Decisions through the wire format, with no cluster. Every patch is applied by the json-patch crate.
 
+mod adoption;
 mod budget;
 mod builders;
 mod clashes;

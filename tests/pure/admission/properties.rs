@@ -14,6 +14,7 @@ fn for_each_case(check: impl Fn(&mut Generator, &Json, &PolicySet, u64)) {
     let mut generator = Generator::new();
     for seed in 0..CASES {
         generator.rng.seed(seed);
+        generator.adopts = seed % 4 == 0;
         let (mut object, policies) = (generator.workload(), generator.policies());
         generator.invent_fields("", object.entry("spec"));
         check(&mut generator, &object, &policies, seed);
@@ -94,6 +95,35 @@ fn a_policy_change_waits_for_a_template_change_and_then_leaves_no_trace_of_the_o
         assert_eq!(
             update(&later, &new_image(&stored), &stored).object,
             create(&later, &new_image(object)).object,
+            "seed {seed}"
+        );
+    });
+}
+
+#[test]
+fn adopting_keeps_another_engines_output_and_replaces_it_at_the_next_rollout() {
+    for_each_case(|generator, object, policies, seed| {
+        if !generator.adopts {
+            return;
+        }
+        let (before, after) = (applied(object), applied(&new_image(object)));
+        // The other engine added the same, and left no record.
+        let mut foreign = create(policies, &before).object;
+        let metadata = foreign.entry_at(&["spec", "template", "metadata"]);
+        fitout::model::remove_annotations(metadata, &[fitout::engine::record::ANNOTATION]);
+        for unchanged in [&foreign, &before] {
+            assert_eq!(
+                update(policies, unchanged, &foreign).object.get("spec"),
+                foreign.get("spec"),
+                "seed {seed}"
+            );
+        }
+        let mut rolled = new_image(&foreign);
+        let annotations = after.at(&["metadata", "annotations"]);
+        rolled.entry("metadata").set("annotations", annotations);
+        assert_eq!(
+            update(policies, &rolled, &foreign).object.get("spec"),
+            create(policies, &after).object.get("spec"),
             "seed {seed}"
         );
     });

@@ -63,6 +63,15 @@ pub fn plain() -> Json {
     deployment("{containers: [{name: app, image: 'app:1'}]}")
 }
 
+/// The object as `kubectl apply` sends it.
+pub fn applied(manifest: &Json) -> Json {
+    let mut object = manifest.clone();
+    object
+        .entry_at(&["metadata", "annotations"])
+        .set(fitout::model::LAST_APPLIED, manifest.to_string());
+    object
+}
+
 pub fn body(object: &Json, old: Option<&Json>) -> Json {
     let group = fitout::model::group_of(object);
     let request = object! {
