@@ -14,7 +14,8 @@ test: tools ## Run the tests, against a real API server
 
 test-oldest: ## Run the API server's tests on Kubernetes 1.30 with Helm 3; ONLY='NAME...' picks some
 	@scripts/provision --oldest etcd kube-apiserver kube-controller-manager kube-scheduler kubectl helm kustomize
-	KUBEBUILDER_ASSETS=$(CURDIR)/target/tools-oldest/bin cargo test --locked --test api -- $(ONLY)
+	@# The migration tests' old engine is a MutatingAdmissionPolicy, which Kubernetes 1.30 does not have.
+	KUBEBUILDER_ASSETS=$(CURDIR)/target/tools-oldest/bin cargo test --locked --test api -- --skip promises::migration $(ONLY)
 
 test-corpus: tools ## Run the tests on public workloads; needs ../shared/corpus
 	@scripts/provision kyverno

@@ -2,6 +2,7 @@
 
 mod corpus;
 mod helm;
+mod migration;
 mod model;
 mod ownership;
 mod stage;

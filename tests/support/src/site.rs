@@ -16,7 +16,12 @@ pub struct LiveSite {
 impl LiveSite {
     /// `flags` are further flags for `fitout serve`.
     pub fn start(flags: &[&str]) -> LiveSite {
-        let plane = ControlPlane::start(&[]);
+        LiveSite::start_with(&[], flags)
+    }
+
+    /// Likewise, with further flags for kube-apiserver.
+    pub fn start_with(apiserver_flags: &[&str], flags: &[&str]) -> LiveSite {
+        let plane = ControlPlane::start(apiserver_flags);
         plane.install_crds();
         let (namespace, fitout) = (
             plane.namespace(),
