@@ -444,9 +444,8 @@ impl<'a> Mutation<'a> {
     fn config_digest(&self, template: &Json) -> Json {
         if let Some(restarts) = self.restarts() {
             restarts
-                .digest(template, "", |reference| {
-                    self.facts.content_digest(reference)
-                })
+                .coverage(self.request.object.annotations(), template)
+                .digest(|reference| self.facts.content_digest(reference))
                 .into()
         } else if self.matching.iter().any(|policy| policy.restarts.is_some()) {
             digest_in(self.request.object.template()).clone()

@@ -63,7 +63,7 @@ pub async fn run(cluster: Arc<Cluster>) -> Result<()> {
 }
 
 /// No rollout would bring defaults to a workload that the webhook never sees, so it does not count.
-async fn read_reach(cluster: &Cluster) -> Result<Reach> {
+pub(super) async fn read_reach(cluster: &Cluster) -> Result<Reach> {
     let Some(name) = &cluster.settings.webhook_configuration else {
         return Ok(Reach::of([]));
     };

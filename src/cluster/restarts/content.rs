@@ -7,6 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use kube::Client;
 
 use super::key::{Key, hex};
+use crate::builders::restart_on_change::reloader::{self, ObjectMark};
 use crate::cluster::resources::core;
 use crate::json::{Json, Text};
 use crate::k8s::references::{ConfigKind, Reference};
@@ -31,6 +32,7 @@ impl ConfigSource {
 
 pub(super) struct Content {
     pub version: Text,
+    pub mark: ObjectMark,
     /// Sorted by key.
     entries: Box<[(Text, [u8; 8])]>,
 }
@@ -64,6 +66,7 @@ impl Content {
         entries.sort_unstable();
         Ok(Content {
             version: object.at(&["metadata", "resourceVersion"]).text().into(),
+            mark: ObjectMark::of(object.at(&["metadata", "annotations"])),
             entries: entries.into(),
         })
     }
@@ -75,6 +78,7 @@ impl Content {
         source: &ConfigSource,
     ) -> Result<Option<Content>> {
         let query = core(source.kind.name(), Some(&source.namespace))
+            .keep_each(&["metadata", "annotations"], &reloader::ON_OBJECTS)
             .keep_each(&[], &["data", "binaryData"]);
         let Some(object) = query.get(client, &source.name).await? else {
             return Ok(None);

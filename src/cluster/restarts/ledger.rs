@@ -1,11 +1,13 @@
-//! The leader's view of which of one namespace's workloads carry a digest, and which look stale. It does no I/O.
+//! The leader's view of which of one namespace's workloads are followed, and which look stale. It does no I/O.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use super::content::{ConfigSource, Content};
 use super::key::Key;
-use crate::builders::restart_on_change::{UNSEEN, digest_in};
+use super::survey::Outlook;
+use crate::builders::restart_on_change::digest::{self, UNSEEN};
+use crate::builders::restart_on_change::digest_in;
 use crate::json::{Json, Text};
 use crate::k8s::references::{self, Reference};
 use crate::model::Kind;
@@ -16,6 +18,8 @@ const SETTLE: Duration = Duration::from_secs(2);
 const USUAL_STAMP: usize = 4 << 10;
 /// For all of a namespace's larger stamps.
 const LARGE_STAMPS: usize = 2 << 20;
+/// Stands for a part that the digest lacks. Whatever is first seen of the object takes its place.
+const UNKNOWN: &str = "?";
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct WorkloadId {
@@ -24,10 +28,10 @@ pub(super) struct WorkloadId {
     pub name: Text,
 }
 
-/// What a pod template reads, and the digest that it carries.
+/// What a pod template reads, and the digest that it carries, which is empty if it has none.
 #[derive(PartialEq)]
 pub(super) struct Stamp {
-    pub references: Box<[Reference]>,
+    references: Box<[Reference]>,
     digest: Text,
 }
 
@@ -38,6 +42,30 @@ impl Stamp {
             digest: digest_in(template).text().into(),
         }
     }
+}
+
+struct Tracked {
+    stamp: Stamp,
+    /// The objects that count beside those that the pod reads; `None` if the workload is not followed at all.
+    added: Option<Box<[Reference]>>,
+    /// A fingerprint of what policies and Reloader's annotations go by.
+    marks: u64,
+    /// Whether the policies have been asked about it since either changed.
+    is_surveyed: bool,
+    /// A part for each followed object. One made under another key, or for an ignored object, is replaced by the first that we
+    /// see: nothing is known of the content behind it, and a lost key must not restart the whole cluster.
+    known: Box<[Text]>,
+    /// While it looks stale: the parts that it should have, and when to take a closer look.
+    stale: Option<(Box<[Text]>, Instant)>,
+    /// Cleared while its kind is listed anew.
+    is_listed: bool,
+}
+
+impl Tracked {
+    fn followed(&self) -> impl Iterator<Item = &Reference> {
+        let added = self.added.iter();
+        added.flat_map(|added| self.stamp.references.iter().chain(added))
+    }
 
     /// About the bytes that it takes of `LARGE_STAMPS`, in the cache too.
     fn excess(&self) -> usize {
@@ -45,20 +73,39 @@ impl Stamp {
             let keys = reference.keys.iter().flatten();
             256 + reference.name.len() + keys.map(|key| 64 + key.len()).sum::<usize>()
         };
-        let bytes = self.digest.len() + self.references.iter().map(of).sum::<usize>();
+        let references = self
+            .stamp
+            .references
+            .iter()
+            .chain(self.added.iter().flatten());
+        let bytes = self.stamp.digest.len() + references.map(of).sum::<usize>();
         bytes.saturating_sub(USUAL_STAMP)
     }
-}
 
-struct Tracked {
-    stamp: Stamp,
-    /// The digest's parts. One made under another key, or for an ignored object, is replaced by the first that we
-    /// see: nothing is known of the content behind it, and a lost key must not restart the whole cluster.
-    known: Box<[Text]>,
-    /// While it looks stale: the parts that it should have, and when to take a closer look.
-    stale: Option<(Box<[Text]>, Instant)>,
-    /// Cleared while its kind is listed anew.
-    is_listed: bool,
+    /// Changes what is followed, and keeps what is known. What a workload with a digest reads is always followed.
+    fn follow(&mut self, added: Option<Box<[Reference]>>) {
+        let text = self.stamp.digest.as_str();
+        let added = added.or_else(|| (!text.is_empty()).then(Box::default));
+        if added == self.added {
+            return;
+        }
+        let mut before: BTreeMap<_, _> = self.followed().zip(&self.known).collect();
+        let mut written = digest::read_parts(text);
+        let read = self
+            .stamp
+            .references
+            .iter()
+            .map(|one| (one, written.next()));
+        let further = added.iter().flatten();
+        let further = further.map(|one| (one, digest::added_part(text, one)));
+        let known = read.chain(further).map(|(reference, written)| {
+            let written = written.filter(|part| !part.is_empty());
+            let known = before.remove(reference).cloned();
+            known.unwrap_or_else(|| written.unwrap_or(UNKNOWN).into())
+        });
+        let known = known.filter(|_| added.is_some()).collect();
+        (self.known, self.added, self.stale) = (known, added, None);
+    }
 }
 
 /// What is known of the object behind a reference. Its entries are not kept, since there may be any number.
@@ -81,6 +128,8 @@ pub(super) struct Ledger {
     cache: BTreeMap<Reference, Cached>,
     restarts: BTreeMap<WorkloadId, Instant>,
     wake: Option<Instant>,
+    /// A fingerprint of the policies and namespace labels under which the workloads were surveyed.
+    surveyed_under: u64,
 }
 
 impl Ledger {
@@ -97,41 +146,93 @@ impl Ledger {
     pub(super) fn end_list(&mut self, kind: Kind) {
         self.workloads
             .retain(|id, tracked| id.kind != kind || tracked.is_listed);
-        self.excess = self.workloads.values().map(|one| one.stamp.excess()).sum();
+        self.excess = self.workloads.values().map(Tracked::excess).sum();
     }
 
     pub(super) fn forget(&mut self, id: &WorkloadId) {
         if let Some(tracked) = self.workloads.remove(id) {
-            self.excess -= tracked.stamp.excess();
+            self.excess -= tracked.excess();
             self.wake_by(Instant::now());
         }
     }
 
     /// Returns whether there is room for it.
-    pub(super) fn track(&mut self, id: WorkloadId, stamp: Stamp) -> bool {
+    pub(super) fn track(&mut self, id: WorkloadId, stamp: Stamp, marks: u64) -> bool {
         if let Some(tracked) = self.workloads.get_mut(&id).filter(|one| one.stamp == stamp) {
             tracked.is_listed = true;
+            if tracked.marks != marks {
+                (tracked.marks, tracked.is_surveyed) = (marks, false);
+                self.wake_by(Instant::now());
+            }
             return true;
         }
         self.forget(&id);
-        if self.excess + stamp.excess() > LARGE_STAMPS {
-            return false;
-        }
-        self.excess += stamp.excess();
-        let mut parts = stamp.digest.split('.');
-        let known = stamp
-            .references
-            .iter()
-            .map(|_| parts.next().unwrap_or_default().into());
-        let tracked = Tracked {
-            known: known.collect(),
+        let mut tracked = Tracked {
             stamp,
+            added: None,
+            marks,
+            is_surveyed: false,
+            known: Box::default(),
             stale: None,
             is_listed: true,
         };
+        if self.excess + tracked.excess() > LARGE_STAMPS {
+            return false;
+        }
+        self.excess += tracked.excess();
+        tracked.follow(None);
         self.workloads.insert(id, tracked);
         self.wake_by(Instant::now());
         true
+    }
+
+    /// The workloads that the policies are now to be asked about. Where the `outlook` shows that they would have
+    /// nothing to say of one, it is dealt with at once.
+    pub(super) fn unsurveyed(&mut self, outlook: &Outlook) -> Vec<WorkloadId> {
+        let is_new = self.surveyed_under != outlook.fingerprint;
+        self.surveyed_under = outlook.fingerprint;
+        let mut ids = Vec::new();
+        for (id, tracked) in &mut self.workloads {
+            if is_new || !tracked.is_surveyed {
+                tracked.is_surveyed = true;
+                let is_unstamped = tracked.stamp.digest.is_empty();
+                let reads_any = !tracked.stamp.references.is_empty();
+                if outlook.adds_objects || outlook.restarts && is_unstamped && reads_any {
+                    ids.push(id.clone());
+                } else {
+                    self.excess -= tracked.excess();
+                    tracked.follow(None);
+                    self.excess += tracked.excess();
+                }
+            }
+        }
+        ids
+    }
+
+    pub(super) fn survey_again(&mut self, id: &WorkloadId) {
+        if let Some(tracked) = self.workloads.get_mut(id) {
+            tracked.is_surveyed = false;
+        }
+    }
+
+    /// Takes a survey's result, unless the template has changed since. Returns whether there is room for it.
+    pub(super) fn follow(
+        &mut self,
+        id: &WorkloadId,
+        stamp: &Stamp,
+        added: Option<Box<[Reference]>>,
+    ) -> bool {
+        let Some(tracked) = self.workloads.get_mut(id).filter(|one| one.stamp == *stamp) else {
+            return true;
+        };
+        self.excess -= tracked.excess();
+        tracked.follow(added);
+        let fits = self.excess + tracked.excess() <= LARGE_STAMPS;
+        if !fits {
+            tracked.follow(Some(Box::default()));
+        }
+        self.excess += tracked.excess();
+        fits
     }
 
     /// The entries of the cache that stand for one object.
@@ -173,8 +274,7 @@ impl Ledger {
 
     /// The objects that the cache lacks, which are now to be read. It forgets those that nothing reads any more.
     pub(super) fn unread(&mut self, namespace: &str) -> Vec<ConfigSource> {
-        let stamps = self.workloads.values().map(|tracked| &tracked.stamp);
-        let mut wanted = BTreeSet::from_iter(stamps.flat_map(|stamp| &stamp.references));
+        let mut wanted = BTreeSet::from_iter(self.workloads.values().flat_map(Tracked::followed));
         self.cache.retain(|reference, cached| {
             !matches!(cached, Cached::Reading) && wanted.remove(reference)
         });
@@ -219,18 +319,25 @@ impl Ledger {
     pub(super) fn due(&mut self, key: &Key, now: Instant) -> Vec<WorkloadId> {
         let (mut due, mut resting) = (Vec::new(), Vec::new());
         for (id, tracked) in &mut self.workloads {
-            let parts = tracked.stamp.references.iter().zip(&mut tracked.known).map(
-                |(reference, known)| {
-                    let Some(Cached::Read { digest: part, .. }) = self.cache.get(reference) else {
-                        return known.clone();
-                    };
-                    if known != UNSEEN && !known.starts_with(key.id.as_str()) {
-                        *known = part.clone();
+            let mut known = std::mem::take(&mut tracked.known);
+            let parts = tracked
+                .followed()
+                .zip(&mut known)
+                .map(|(reference, known)| {
+                    match self.cache.get(reference) {
+                        Some(Cached::Read { digest: part, .. }) => {
+                            if known != UNSEEN && !known.starts_with(key.id.as_str()) {
+                                *known = part.clone();
+                            }
+                            return part.clone();
+                        }
+                        Some(Cached::Missing) if known == UNKNOWN => *known = UNSEEN.into(),
+                        _ => {}
                     }
-                    part.clone()
-                },
-            );
+                    known.clone()
+                });
             let parts: Box<[Text]> = parts.collect();
+            tracked.known = known;
             let until = match tracked.stale.take() {
                 _ if parts == tracked.known => continue,
                 Some((before, until)) if before == parts => until,
@@ -260,12 +367,18 @@ impl Ledger {
         }
     }
 
-    /// The digest that the workload's pods are known to have, unless the ledger has not seen this stamp yet.
-    pub(super) fn known(&self, id: &WorkloadId, stamp: &Stamp) -> Option<Vec<Text>> {
-        self.workloads
-            .get(id)
-            .filter(|tracked| tracked.stamp == *stamp)
-            .map(|tracked| tracked.known.to_vec())
+    /// The parts that the workload's pods are known to have, unless the ledger has not seen this stamp yet.
+    pub(super) fn known(
+        &self,
+        id: &WorkloadId,
+        stamp: &Stamp,
+    ) -> Option<BTreeMap<Reference, Text>> {
+        let tracked = self.workloads.get(id).filter(|one| one.stamp == *stamp)?;
+        let parts = tracked
+            .followed()
+            .cloned()
+            .zip(tracked.known.iter().cloned());
+        Some(parts.filter(|(_, part)| part != UNKNOWN).collect())
     }
 
     pub(super) fn note_restart(&mut self, id: &WorkloadId) {
@@ -316,6 +429,7 @@ mod tests {
                     references: [reference].into(),
                     digest,
                 },
+                0,
             );
             case
         }
@@ -374,6 +488,27 @@ mod tests {
     }
 
     #[test]
+    fn a_workload_without_a_digest_is_surveyed_once_and_read_only_if_a_policy_follows_it() {
+        let mut case = Case::new();
+        let (id, tracked) = case.ledger.workloads.pop_first().unwrap();
+        let stamp = || Stamp {
+            references: tracked.stamp.references.clone(),
+            digest: Text::default(),
+        };
+        case.ledger.track(id.clone(), stamp(), 0);
+        let outlook = Outlook {
+            restarts: true,
+            ..Outlook::default()
+        };
+        let surveys = [(); 2].map(|()| case.ledger.unsurveyed(&outlook).len());
+        assert_eq!((surveys, case.ledger.unread("shop")), ([1, 0], vec![]));
+        case.ledger.follow(&id, &stamp(), Some(Box::default()));
+        let due = [(5, 0), (5, 10), (6, 20), (6, 30)]
+            .map(|(value, second)| case.is_due_with(value, second));
+        assert_eq!(due, [false, false, false, true]);
+    }
+
+    #[test]
     fn large_stamps_share_a_room_and_usual_ones_need_none() {
         let mut ledger = Ledger::default();
         let mut track = |name: &str, bytes: usize| {
@@ -386,7 +521,7 @@ mod tests {
                 references: [].into(),
                 digest: "x".repeat(bytes).into(),
             };
-            ledger.track(id, stamp)
+            ledger.track(id, stamp, 0)
         };
         let all = LARGE_STAMPS + USUAL_STAMP;
         let steps = [

@@ -7,6 +7,7 @@ mod content;
 mod key;
 mod ledger;
 mod restart;
+mod survey;
 
 use std::collections::{BTreeMap, HashSet};
 use std::pin::pin;
@@ -23,7 +24,7 @@ use super::reading::Change;
 use super::resources::{core, pod_metadata, with_references};
 use super::tasks::describe;
 use super::{ApiObject, Cluster, NamespaceGates};
-use crate::builders::restart_on_change::{ANNOTATION, digest_in};
+use crate::builders::restart_on_change::ANNOTATION;
 use crate::json::Text;
 use crate::k8s::references::{ConfigKind, Reference};
 use crate::model::Kind;
@@ -40,13 +41,15 @@ const LEADER_READS: usize = 4;
 const REVIEW_READS: usize = 4;
 /// How often each ledger is asked what is due, and the least time between two restarts of any workloads.
 const TICK: Duration = Duration::from_secs(1);
+/// For a workload that no restart is due for. A change of its namespace's labels shows only then.
+const RECHECK: Duration = Duration::from_secs(300);
 const RETRY: Duration = Duration::from_secs(10);
 
 /// Digests of ConfigMaps and Secrets.
 pub struct Contents {
     key: watch::Sender<Option<Key>>,
     reads: NamespaceGates,
-    /// Only the leader has any, and only for the namespaces with a tracked workload.
+    /// Only the leader has any, and only for the namespaces with a workload.
     ledgers: Mutex<BTreeMap<Text, Ledger>>,
 }
 
@@ -127,6 +130,15 @@ pub async fn run(cluster: Arc<Cluster>) -> Result<()> {
     }
 }
 
+fn warn_of_size(id: &WorkloadId) {
+    warn!(
+        kind = id.kind.name(),
+        namespace = id.namespace.as_str(),
+        name = id.name.as_str(),
+        "not following a workload: it and others of its namespace read too many objects or keys"
+    );
+}
+
 /// Each namespace is worked through on its own. They queue for `reads` and `turn`, and so take turns.
 struct Restarter<'a> {
     cluster: &'a Cluster,
@@ -155,6 +167,7 @@ impl Restarter<'_> {
     async fn follow_workloads(&self, kind: Kind) {
         let query =
             with_references(kind, None).keep(&pod_metadata(kind, &["annotations", ANNOTATION]));
+        let query = survey::with_marks(query);
         let mut handle = |change| self.note_workload(kind, change);
         self.cluster.watch(kind.plural(), query, &mut handle).await
     }
@@ -169,22 +182,12 @@ impl Restarter<'_> {
         match change {
             Change::ListStarted => ledgers.values_mut().for_each(|one| one.start_list(kind)),
             Change::ListEnded => ledgers.values_mut().for_each(|one| one.end_list(kind)),
-            Change::Listed(object) | Change::Stored(object)
-                if digest_in(object.json.at(kind.template_keys())).is_set() =>
-            {
-                let (namespace, name) = (object.namespace(), object.name());
-                let stamp = Stamp::of(object.json.at(kind.template_keys()));
-                if !ledgers
-                    .entry(namespace.into())
-                    .or_default()
-                    .track(id(&object), stamp)
-                {
-                    warn!(
-                        kind = kind.name(),
-                        namespace,
-                        name,
-                        "not following a workload: it and others of its namespace read too many objects or keys"
-                    );
+            Change::Listed(object) | Change::Stored(object) if object.unread.is_none() => {
+                let (id, template) = (id(&object), object.json.at(kind.template_keys()));
+                let ledger = ledgers.entry(id.namespace.clone()).or_default();
+                let marks = survey::marks(&object.json);
+                if !ledger.track(id.clone(), Stamp::of(template), marks) {
+                    warn_of_size(&id);
                 }
             }
             Change::Listed(object) | Change::Stored(object) | Change::Deleted(object) => {
@@ -195,7 +198,7 @@ impl Restarter<'_> {
         }
     }
 
-    /// Only metadata is watched, so the data of an object that no tracked workload reads is never fetched.
+    /// Only metadata is watched, so the data of an object that no followed workload reads is never fetched.
     async fn follow_sources(&self, kind: ConfigKind, what: &'static str) {
         let mut handle = |change: Change| {
             if let Some(object) = change.into_object() {
@@ -243,6 +246,7 @@ impl Restarter<'_> {
 
     /// Deals with all that is due in a namespace, and gives its name back.
     async fn round(&self, namespace: Text) -> Text {
+        self.survey(&namespace).await;
         self.fill_cache(&namespace).await;
         for id in self.ledger(&namespace, |ledger| ledger.due(&self.key, Instant::now())) {
             let rest = self.restart_in_turn(&id).await.unwrap_or_else(|error| {

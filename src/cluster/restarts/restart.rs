@@ -1,6 +1,5 @@
 //! The closer look at one workload that seems stale, and the patch that restarts it.
 
-use std::collections::HashMap;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -13,17 +12,16 @@ use tracing::{info, warn};
 
 use super::content::ConfigSource;
 use super::ledger::{Stamp, WorkloadId};
-use super::{RETRY, Restarter, TICK};
+use super::{RECHECK, RETRY, Restarter, TICK};
 use crate::admission::restarting_policy;
-use crate::builders::restart_on_change::{ANNOTATION, FIELD_MANAGER, Restarts};
+use crate::builders::restart_on_change::digest::{self, UNSEEN};
+use crate::builders::restart_on_change::{ANNOTATION, FIELD_MANAGER, Restarts, digest_in};
+use crate::cluster::census::read_reach;
 use crate::cluster::tasks::{record_event, written};
 use crate::cluster::{ApiObject, MANAGER, Query};
 use crate::json::Json;
 use crate::k8s::references::{self, Reference};
 use crate::model::Workload;
-
-/// For a workload that no restart is due for. A change of its labels, or of its namespace's, shows only then.
-const RECHECK: Duration = Duration::from_secs(300);
 
 fn without_optional(node: &Json) -> Json {
     match node {
@@ -55,12 +53,7 @@ impl Restarter<'_> {
     /// Gives the time until the next look, should the workload still seem stale by then.
     pub(super) async fn restart_if_stale(&self, id: &WorkloadId) -> Result<Duration> {
         let (kind, namespace, name) = (id.kind.name(), id.namespace.as_str(), id.name.as_str());
-        let (client, identity) = (
-            &self.cluster.client,
-            Query::of(id.kind.collection(Some(namespace))),
-        );
-        let whole = identity.clone().keep_each(&[], &["metadata", "spec"]);
-        let Some(Ok(object)) = whole.get(client, name).await?.map(ApiObject::complete) else {
+        let Some(object) = self.workload(id).await? else {
             return Ok(RECHECK);
         };
         let workload = Workload::stored(id.kind, &object);
@@ -82,14 +75,15 @@ impl Restarter<'_> {
             return Ok(wait.min(RECHECK));
         }
 
+        let coverage = restarts.coverage(workload.annotations(), workload.template());
         let required = references::of(&without_optional(workload.pod()));
         let [uid, version] =
             ["uid", "resourceVersion"].map(|key| object.at(&["metadata", key]).clone());
         // The reads may take long, and the workload may be large.
         drop((workload, object));
 
-        let (mut fresh, mut lacking) = (HashMap::new(), None);
-        for reference in &stamp.references {
+        let (mut parts, mut changed, mut lacking) = (Vec::new(), Vec::new(), None);
+        for (reference, heed) in coverage.objects() {
             let content = self.read(&ConfigSource::of(namespace, reference)).await?;
             let needed = required
                 .binary_search_by_key(&(reference.kind, &reference.name), |one| {
@@ -102,19 +96,20 @@ impl Restarter<'_> {
                     .is_none_or(|content| !content.has_keys_of(needed))
             };
             lacking = lacking.or(needed.ok().filter(is_lacking));
-            fresh.extend(content.map(|content| (reference, content.digest(&self.key, reference))));
+            // A missing object keeps its part, so that deleting it restarts nothing.
+            let before = known.get(reference);
+            parts.push(match content {
+                Some(content) => {
+                    let part = content.digest(&self.key, reference);
+                    if heed.holds_for(content.mark) && before.is_some_and(|before| *before != part)
+                    {
+                        changed.push(display(reference));
+                    }
+                    part
+                }
+                None => before.cloned().unwrap_or_else(|| UNSEEN.into()),
+            });
         }
-        let digest = restarts.digest_of(&stamp.references, &known.join("."), |reference| {
-            fresh.get(reference).cloned()
-        });
-        let parts = stamp
-            .references
-            .iter()
-            .zip(known.iter().zip(digest.split('.')));
-        let changed: Vec<_> = parts
-            .filter(|(_, (before, now))| before != now)
-            .map(|(reference, _)| display(reference))
-            .collect();
         if changed.is_empty() {
             return Ok(RECHECK);
         }
@@ -132,6 +127,7 @@ impl Restarter<'_> {
             return Ok(RETRY * 3);
         }
 
+        let digest = digest::write(&parts, &coverage.added);
         // The version keeps this digest off a template that has changed since it was read.
         let patch = Patch::Merge(json!({
             "metadata": {"resourceVersion": version},
@@ -141,6 +137,10 @@ impl Restarter<'_> {
             field_manager: Some(FIELD_MANAGER.into()),
             ..PatchParams::default()
         };
+        let (client, identity) = (
+            &self.cluster.client,
+            Query::of(id.kind.collection(Some(namespace))),
+        );
         let request = identity.requests().patch(name, &params, &patch);
         if !written(identity.send(client, request).await)? {
             return Ok(TICK);
@@ -153,10 +153,34 @@ impl Restarter<'_> {
         Ok(RETRY)
     }
 
+    /// `None` if it is gone, or too large to read.
+    pub(super) async fn workload(&self, id: &WorkloadId) -> Result<Option<Json>> {
+        let query = Query::of(id.kind.collection(Some(&id.namespace)));
+        let query = query.keep_each(&[], &["metadata", "spec"]);
+        let object = query.get(&self.cluster.client, &id.name).await?;
+        Ok(object.map(ApiObject::complete).and_then(Result::ok))
+    }
+
     /// The settings of the first enforced policy that restarts this workload, as at admission.
-    async fn settings(&self, namespace: &str, workload: &Workload<'_>) -> Result<Option<Restarts>> {
+    pub(super) async fn settings(
+        &self,
+        namespace: &str,
+        workload: &Workload<'_>,
+    ) -> Result<Option<Restarts>> {
+        // Only a digest shows that the webhook is sent this workload. No policy is for one that it never sees.
+        let reach = if digest_in(workload.template()).is_null() {
+            Some(read_reach(self.cluster).await?)
+        } else {
+            None
+        };
         self.cluster
             .resolve(namespace, |policies, facts| {
+                if reach
+                    .as_ref()
+                    .is_some_and(|reach| !reach.includes(workload, facts))
+                {
+                    return None;
+                }
                 restarting_policy(workload, policies, facts)?
                     .restarts
                     .clone()

@@ -3,6 +3,7 @@
 mod census;
 mod certificate;
 mod changes;
+mod choices;
 mod state;
 
 use std::path::PathBuf;
