@@ -37,7 +37,7 @@ fn prepare_each(
     items.iter().enumerate().map(prepare).collect()
 }
 
-pub(super) fn prepare_container(container: &Json) -> Result<Json, Invalid> {
+pub fn prepare_container(container: &Json) -> Result<Json, Invalid> {
     let mut prepared = fragment::prepare::<Container>("containers", container)?;
     // Settings arrive with their keys sorted, and people read rendered output.
     prepared

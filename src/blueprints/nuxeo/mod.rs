@@ -4,8 +4,10 @@ mod backing;
 mod contributions;
 mod jvm;
 mod node_set;
+mod presets;
 mod settings;
 mod storage;
+mod stores;
 mod tls;
 
 use super::Under;
@@ -39,7 +41,12 @@ struct Node<'a> {
 }
 
 pub fn compile(settings: &Json, origin: &Origin) -> Result<Application, Invalid> {
-    let nuxeo: Nuxeo = decode(settings, settings::UNSUPPORTED)?;
+    let mut nuxeo: Nuxeo = decode(settings, settings::UNSUPPORTED)?;
+    for (index, service) in nuxeo.backing_services.iter_mut().enumerate() {
+        service
+            .expand_preset()
+            .under(format!("backingServices[{index}]"))?;
+    }
     require_policy_name(origin, 63)?;
     require(
         !nuxeo.node_sets.is_empty(),

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::blueprints::settings::Map;
 use crate::builders::probes::int_or_string;
 use crate::json::Json;
 
@@ -20,18 +21,6 @@ pub const UNSUPPORTED: &[(&str, &str)] = &[
         "revProxy.revProxyType revProxy.dummy",
         "nginx is the only proxy",
     ),
-    (
-        "backingServices.preConfigured",
-        "list the service's Secrets and ConfigMaps in resources",
-    ),
-    (
-        "backingServices.resources.projections.value",
-        "fitout reads no values, so project a key by reference",
-    ),
-    (
-        "backingServices.resources.projections.transform",
-        "put the Java store in a Secret and mount that",
-    ),
 ];
 
 /// A Nuxeo cluster, named after the policy: a Deployment for each node set.
@@ -42,6 +31,8 @@ pub struct Nuxeo {
     pub nuxeo_image: String,
     /// By default Always for the tag latest or no tag, and otherwise IfNotPresent.
     pub image_pull_policy: String,
+    /// The image that makes Java stores from PEM, with sh, keytool and for key stores openssl; Nuxeo's own by default.
+    pub store_image: String,
     /// The content of instance.clid, which goes into a ConfigMap.
     pub clid: String,
     /// More containers.
@@ -84,17 +75,41 @@ pub struct Nginx {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct BackingService {
-    /// Its files are mounted at /etc/nuxeo-operator/binding/NAME. Required.
+    /// Its files are mounted at /etc/nuxeo-operator/binding/NAME. Required without preConfigured.
     pub name: String,
     /// A Nuxeo template to add, such as postgresql.
     pub template: String,
     /// Lines for nuxeo.conf.
     pub nuxeo_conf: String,
-    /// The Secrets and ConfigMaps that describe it.
+    /// The objects that describe it.
     pub resources: Vec<Resource>,
+    /// The resources and lines for a service that a well-known operator runs.
+    pub pre_configured: Option<Preset>,
 }
 
-/// A Secret or ConfigMap.
+/// A service that a well-known operator runs.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Preset {
+    /// Which operator.
+    #[serde(rename = "type")]
+    pub kind: PresetType,
+    /// The name of its Kafka, Elasticsearch or Pgcluster resource.
+    pub resource: String,
+    /// Strimzi takes auth and user, ECK takes user, and Crunchy takes user, ca and tls. All but auth name Secrets.
+    #[serde(default)]
+    pub settings: Map,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+pub enum PresetType {
+    Strimzi,
+    #[serde(rename = "ECK")]
+    Eck,
+    Crunchy,
+}
+
+/// A Secret, ConfigMap or Service.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Resource {
@@ -102,7 +117,7 @@ pub struct Resource {
     pub group: String,
     /// v1.
     pub version: String,
-    /// Secret or ConfigMap.
+    /// Secret, ConfigMap or Service.
     pub kind: String,
     /// Its name.
     pub name: String,
@@ -110,16 +125,48 @@ pub struct Resource {
     pub projections: Vec<Projection>,
 }
 
-/// A key, passed on as a variable or else as a file.
+/// A key, passed on as a variable or else as a file; or a transform.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Projection {
-    /// The key.
+    /// The key. Of a Service: {.spec.ports[0].port} or {.spec.clusterIP}.
     pub from: String,
     /// The variable's name.
     pub env: String,
     /// The file's name.
     pub mount: String,
+    /// Required for a Service. A key is passed by reference either way, so that its value is never in a workload.
+    pub value: bool,
+    /// A Java store to make from PEM. It excludes from, env and mount.
+    pub transform: Option<Transform>,
+}
+
+/// A Java store, which an init container makes from PEM.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Transform {
+    /// Which kind of store.
+    #[serde(rename = "type")]
+    pub kind: StoreType,
+    /// The key that has the certificates.
+    pub cert: String,
+    /// The key that has the private key, for a KeyStore.
+    #[serde(default)]
+    pub private_key: String,
+    /// The store's file name. The format is PKCS12 if that ends in .p12 or .pfx, and otherwise JKS.
+    pub store: String,
+    /// The name of a file for the store's password.
+    #[serde(default)]
+    pub password: String,
+    /// The name of a variable for the store's password.
+    #[serde(default)]
+    pub pass_env: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+pub enum StoreType {
+    TrustStore,
+    KeyStore,
 }
 
 /// A set of equal nodes, which is one Deployment.

@@ -190,6 +190,7 @@ fn elaborate() -> [Doc; 3] {
     ));
     let documents = nuxeo(&format!("clid: a, containers: [{own}], revProxy: {{nginx: {{secret: cert}}}}"))
         .node_set("storage: [{storageType: Data, size: 1Gi}], contribs: [{templates: [a], keys: [k], volumeSource: {secret: {secretName: s}}}]")
+        .set("", "backingServices: [{preConfigured: {type: Crunchy, resource: db, settings: {ca: ca, tls: client}}}]")
         .config("nuxeoConf: {inline: a=b}, offlinePackages: [{packageName: a.zip, valueFrom: {configMap: {name: c}}}]");
     let gate = stargate("telemetry: {vector: {enabled: true}}, tolerations: [{key: a, operator: Exists}], containerImage: {tag: latest}")
         .set("datacenter", "hostNetwork: true, nodeSelector: {a: b}, nodeAffinityLabels: {c: d}");

@@ -7,6 +7,7 @@ mod minio;
 mod minio_security;
 mod minio_tls;
 mod nuxeo;
+mod nuxeo_backing;
 mod nuxeo_config;
 mod real_programs;
 mod scaffold;

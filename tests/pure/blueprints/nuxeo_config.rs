@@ -6,7 +6,7 @@ use support::facts::Given;
 
 const CONTRIBUTIONS: &str = "/etc/nuxeo/nuxeo-operator-config";
 
-fn projecting(kind: &str, projections: &str) -> Doc {
+pub fn projecting(kind: &str, projections: &str) -> Doc {
     nuxeo(&format!(
         "backingServices: [{{name: DB, resources: [{{kind: {kind}, name: db, projections: [{projections}]}}]}}]"
     ))
@@ -270,23 +270,6 @@ fn n18_nq12_every_projection_is_checked() {
     projecting("Secret", "{from: a, mount: ../x}").refuses(&format!(
         "{at}.projections[0].mount: must be a relative path"
     ));
-}
-
-#[test]
-fn n18_n19_n20_other_sources_transforms_and_presets_are_refused_as_unsupported() {
-    let (at, unsupported) = (
-        "backingServices[0].resources[0]",
-        "this setting of the operator is not supported",
-    );
-    projecting("Service", "{from: a, env: A}").refuses(&format!(
-        "{at}.kind: only a v1 Secret or ConfigMap is supported"
-    ));
-    projecting("Secret", "{from: a, env: A, value: true}")
-        .refuses(&format!("{at}.projections[0].value: {unsupported}"));
-    projecting("Secret", "{transform: {type: TrustStore}}")
-        .refuses(&format!("{at}.projections[0].transform: {unsupported}"));
-    nuxeo("backingServices: [{preConfigured: {type: Strimzi}}]")
-        .refuses(&format!("backingServices[0].preConfigured: {unsupported}"));
 }
 
 #[test]
