@@ -49,6 +49,9 @@ spec:
             type: object
             x-kubernetes-preserve-unknown-fields: true
             properties:
+              adopt:
+                description: "Takes over from another engine: containers with this policy's names, and values that it would fill and that a visible manifest lacks, count as its own earlier additions."
+                type: boolean
               blueprint:
                 description: A whole application, for stub workloads that name this policy in fitout.dev/use.
                 type: object
@@ -409,16 +412,39 @@ spec:
                           x-kubernetes-preserve-unknown-fields: true
                           properties:
                             name:
-                              description: Its files are mounted at /etc/nuxeo-operator/binding/NAME. Required.
+                              description: Its files are mounted at /etc/nuxeo-operator/binding/NAME. Required without preConfigured.
                               type: string
                             nuxeoConf:
                               description: Lines for nuxeo.conf.
                               type: string
+                            preConfigured:
+                              description: The resources and lines for a service that a well-known operator runs.
+                              type: object
+                              required:
+                              - type
+                              - resource
+                              x-kubernetes-preserve-unknown-fields: true
+                              properties:
+                                resource:
+                                  description: The name of its Kafka, Elasticsearch or Pgcluster resource.
+                                  type: string
+                                settings:
+                                  description: Strimzi takes auth and user, ECK takes user, and Crunchy takes user, ca and tls. All but auth name Secrets.
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                                type:
+                                  description: Which operator.
+                                  type: string
+                                  enum:
+                                  - Strimzi
+                                  - ECK
+                                  - Crunchy
                             resources:
-                              description: The Secrets and ConfigMaps that describe it.
+                              description: The objects that describe it.
                               type: array
                               items:
-                                description: A Secret or ConfigMap.
+                                description: A Secret, ConfigMap or Service.
                                 type: object
                                 x-kubernetes-preserve-unknown-fields: true
                                 properties:
@@ -426,7 +452,7 @@ spec:
                                     description: Empty, for the core API.
                                     type: string
                                   kind:
-                                    description: Secret or ConfigMap.
+                                    description: Secret, ConfigMap or Service.
                                     type: string
                                   name:
                                     description: Its name.
@@ -435,7 +461,7 @@ spec:
                                     description: The keys to pass on.
                                     type: array
                                     items:
-                                      description: A key, passed on as a variable or else as a file.
+                                      description: A key, passed on as a variable or else as a file; or a transform.
                                       type: object
                                       x-kubernetes-preserve-unknown-fields: true
                                       properties:
@@ -443,11 +469,44 @@ spec:
                                           description: The variable's name.
                                           type: string
                                         from:
-                                          description: The key.
+                                          description: "The key. Of a Service: {.spec.ports[0].port} or {.spec.clusterIP}."
                                           type: string
                                         mount:
                                           description: The file's name.
                                           type: string
+                                        transform:
+                                          description: A Java store to make from PEM. It excludes from, env and mount.
+                                          type: object
+                                          required:
+                                          - type
+                                          - cert
+                                          - store
+                                          x-kubernetes-preserve-unknown-fields: true
+                                          properties:
+                                            cert:
+                                              description: The key that has the certificates.
+                                              type: string
+                                            passEnv:
+                                              description: The name of a variable for the store's password.
+                                              type: string
+                                            password:
+                                              description: The name of a file for the store's password.
+                                              type: string
+                                            privateKey:
+                                              description: The key that has the private key, for a KeyStore.
+                                              type: string
+                                            store:
+                                              description: The store's file name. The format is PKCS12 if that ends in .p12 or .pfx, and otherwise JKS.
+                                              type: string
+                                            type:
+                                              description: Which kind of store.
+                                              type: string
+                                              enum:
+                                              - TrustStore
+                                              - KeyStore
+                                        value:
+                                          description: Required for a Service. A key is passed by reference either way, so that its value is never in a workload.
+                                          type: boolean
                                   version:
                                     description: v1.
                                     type: string
@@ -660,6 +719,9 @@ spec:
                               secret:
                                 description: A Secret with tls.crt, tls.key and dhparam, mounted at /etc/secrets.
                                 type: string
+                      storeImage:
+                        description: The image that makes Java stores from PEM, with sh, keytool and for key stores openssl; Nuxeo's own by default.
+                        type: string
                       volumes:
                         description: More volumes.
                         type: array
@@ -1187,6 +1249,20 @@ spec:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                     properties:
+                      also:
+                        description: Up to 32 objects that count whole, whether or not the pod reads them.
+                        type: array
+                        items:
+                          description: A ConfigMap or a Secret in the workload's namespace.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          properties:
+                            configMap:
+                              description: The name of a ConfigMap.
+                              type: string
+                            secret:
+                              description: The name of a Secret.
+                              type: string
                       ignore:
                         description: Names of ConfigMaps and Secrets whose changes restart nothing.
                         type: array
@@ -1195,6 +1271,14 @@ spec:
                       minInterval:
                         description: The least time between two restarts of one workload, such as 90s or 5m; 30s by default.
                         type: string
+                      only:
+                        description: 'Of the ConfigMaps and Secrets that the pod reads, the names of those that count, or "*". Omitted: all, or with reloaderAnnotations none.'
+                        type: array
+                        items:
+                          type: string
+                      reloaderAnnotations:
+                        description: Lets Stakater Reloader's annotations on workloads, ConfigMaps and Secrets choose what counts.
+                        type: boolean
                   security:
                     description: Security contexts. A container that asks for root, privilege or added capabilities is left as it is.
                     type: object
@@ -1721,6 +1805,9 @@ spec:
             type: object
             x-kubernetes-preserve-unknown-fields: true
             properties:
+              adopt:
+                description: "Takes over from another engine: containers with this policy's names, and values that it would fill and that a visible manifest lacks, count as its own earlier additions."
+                type: boolean
               blueprint:
                 description: A whole application, for stub workloads that name this policy in fitout.dev/use.
                 type: object
@@ -2081,16 +2168,39 @@ spec:
                           x-kubernetes-preserve-unknown-fields: true
                           properties:
                             name:
-                              description: Its files are mounted at /etc/nuxeo-operator/binding/NAME. Required.
+                              description: Its files are mounted at /etc/nuxeo-operator/binding/NAME. Required without preConfigured.
                               type: string
                             nuxeoConf:
                               description: Lines for nuxeo.conf.
                               type: string
+                            preConfigured:
+                              description: The resources and lines for a service that a well-known operator runs.
+                              type: object
+                              required:
+                              - type
+                              - resource
+                              x-kubernetes-preserve-unknown-fields: true
+                              properties:
+                                resource:
+                                  description: The name of its Kafka, Elasticsearch or Pgcluster resource.
+                                  type: string
+                                settings:
+                                  description: Strimzi takes auth and user, ECK takes user, and Crunchy takes user, ca and tls. All but auth name Secrets.
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                                type:
+                                  description: Which operator.
+                                  type: string
+                                  enum:
+                                  - Strimzi
+                                  - ECK
+                                  - Crunchy
                             resources:
-                              description: The Secrets and ConfigMaps that describe it.
+                              description: The objects that describe it.
                               type: array
                               items:
-                                description: A Secret or ConfigMap.
+                                description: A Secret, ConfigMap or Service.
                                 type: object
                                 x-kubernetes-preserve-unknown-fields: true
                                 properties:
@@ -2098,7 +2208,7 @@ spec:
                                     description: Empty, for the core API.
                                     type: string
                                   kind:
-                                    description: Secret or ConfigMap.
+                                    description: Secret, ConfigMap or Service.
                                     type: string
                                   name:
                                     description: Its name.
@@ -2107,7 +2217,7 @@ spec:
                                     description: The keys to pass on.
                                     type: array
                                     items:
-                                      description: A key, passed on as a variable or else as a file.
+                                      description: A key, passed on as a variable or else as a file; or a transform.
                                       type: object
                                       x-kubernetes-preserve-unknown-fields: true
                                       properties:
@@ -2115,11 +2225,44 @@ spec:
                                           description: The variable's name.
                                           type: string
                                         from:
-                                          description: The key.
+                                          description: "The key. Of a Service: {.spec.ports[0].port} or {.spec.clusterIP}."
                                           type: string
                                         mount:
                                           description: The file's name.
                                           type: string
+                                        transform:
+                                          description: A Java store to make from PEM. It excludes from, env and mount.
+                                          type: object
+                                          required:
+                                          - type
+                                          - cert
+                                          - store
+                                          x-kubernetes-preserve-unknown-fields: true
+                                          properties:
+                                            cert:
+                                              description: The key that has the certificates.
+                                              type: string
+                                            passEnv:
+                                              description: The name of a variable for the store's password.
+                                              type: string
+                                            password:
+                                              description: The name of a file for the store's password.
+                                              type: string
+                                            privateKey:
+                                              description: The key that has the private key, for a KeyStore.
+                                              type: string
+                                            store:
+                                              description: The store's file name. The format is PKCS12 if that ends in .p12 or .pfx, and otherwise JKS.
+                                              type: string
+                                            type:
+                                              description: Which kind of store.
+                                              type: string
+                                              enum:
+                                              - TrustStore
+                                              - KeyStore
+                                        value:
+                                          description: Required for a Service. A key is passed by reference either way, so that its value is never in a workload.
+                                          type: boolean
                                   version:
                                     description: v1.
                                     type: string
@@ -2332,6 +2475,9 @@ spec:
                               secret:
                                 description: A Secret with tls.crt, tls.key and dhparam, mounted at /etc/secrets.
                                 type: string
+                      storeImage:
+                        description: The image that makes Java stores from PEM, with sh, keytool and for key stores openssl; Nuxeo's own by default.
+                        type: string
                       volumes:
                         description: More volumes.
                         type: array
@@ -2859,6 +3005,20 @@ spec:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                     properties:
+                      also:
+                        description: Up to 32 objects that count whole, whether or not the pod reads them.
+                        type: array
+                        items:
+                          description: A ConfigMap or a Secret in the workload's namespace.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          properties:
+                            configMap:
+                              description: The name of a ConfigMap.
+                              type: string
+                            secret:
+                              description: The name of a Secret.
+                              type: string
                       ignore:
                         description: Names of ConfigMaps and Secrets whose changes restart nothing.
                         type: array
@@ -2867,6 +3027,14 @@ spec:
                       minInterval:
                         description: The least time between two restarts of one workload, such as 90s or 5m; 30s by default.
                         type: string
+                      only:
+                        description: 'Of the ConfigMaps and Secrets that the pod reads, the names of those that count, or "*". Omitted: all, or with reloaderAnnotations none.'
+                        type: array
+                        items:
+                          type: string
+                      reloaderAnnotations:
+                        description: Lets Stakater Reloader's annotations on workloads, ConfigMaps and Secrets choose what counts.
+                        type: boolean
                   security:
                     description: Security contexts. A container that asks for root, privilege or added capabilities is left as it is.
                     type: object
